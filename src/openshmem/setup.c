@@ -106,15 +106,25 @@ static enum ism_status start(int level)
     return ISM_OK;
 }
 
-static enum ism_status initialize(int level)
+/* An inner initialization may ask for threads too. Once all PEs allow for them there is nothing to
+ * agree on, and another thread may be using the team. */
+static enum ism_status nest(const char *call, int level)
+{
+    if (ism_osh.threads_multiple || is_bystander())
+        return ISM_OK;
+    bool all_serial = level != SHMEM_THREAD_MULTIPLE;
+    ism_osh_require(ism_team_agree(ism_osh.world, call, &all_serial));
+    ism_osh.threads_multiple = !all_serial;
+    return ISM_OK;
+}
+
+static enum ism_status initialize(const char *call, int level)
 {
     pthread_mutex_lock(&setup_lock);
-    const enum ism_status status = atomic_load(&depth) == 0 ? start(level) : ISM_OK;
+    const enum ism_status status = atomic_load(&depth) == 0 ? start(level) : nest(call, level);
     if (status == ISM_OK) {
-        if (level == SHMEM_THREAD_MULTIPLE && atomic_load(&thread_level) != level) {
+        if (level == SHMEM_THREAD_MULTIPLE)
             atomic_store(&thread_level, level);
-            ism_osh.threads_multiple = true;
-        }
         atomic_fetch_add(&depth, 1);
     }
     pthread_mutex_unlock(&setup_lock);
@@ -123,7 +133,7 @@ static enum ism_status initialize(int level)
 
 void pshmem_init(void)
 {
-    ism_osh_require(initialize(SHMEM_THREAD_SINGLE));
+    ism_osh_require(initialize(ISM_CALLED, SHMEM_THREAD_SINGLE));
 }
 ISM_PUBLIC(shmem_init)
 
@@ -134,7 +144,7 @@ int pshmem_init_thread(int requested, int *provided)
                          "%s: %d is not a thread level; pass SHMEM_THREAD_SINGLE, _FUNNELED, "
                          "_SERIALIZED or _MULTIPLE",
                          ISM_CALLED, requested);
-    const enum ism_status status = initialize(requested);
+    const enum ism_status status = initialize(ISM_CALLED, requested);
     if (status == ISM_OK && provided != NULL)
         *provided = atomic_load(&thread_level);
     return (int)status;
@@ -146,7 +156,7 @@ void pstart_pes(int npes)
     (void)npes;
     if (finalizes_at_exit)
         return;
-    ism_osh_require(initialize(SHMEM_THREAD_SINGLE));
+    ism_osh_require(initialize(ISM_CALLED, SHMEM_THREAD_SINGLE));
     ism_jobs_finalize_at_exit(finalize_implicitly);
     finalizes_at_exit = true;
 }

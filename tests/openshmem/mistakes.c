@@ -140,6 +140,8 @@ static void misuse_collectives(int me, long *block, long *freed)
         me == 0 ? shmem_barrier_all() : (void)shmem_long_sum_reduce(team, global, global, 1);
     if (is("finalize_against_barrier"))
         me == 0 ? shmem_barrier_all() : shmem_finalize();
+    if (is("inner_init_against_barrier"))
+        me == 0 ? shmem_barrier_all() : shmem_init();
     if (is("allocation_against_barrier"))
         me == 0 ? shmem_barrier_all() : (void)shmem_malloc(8);
     if (is("different_counts"))

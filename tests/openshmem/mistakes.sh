@@ -84,6 +84,7 @@ case_handles() {
 case_collectives() {
     ends different_calls 'PE 0 calls shmem_barrier_all, but PE 1 calls shmem_long_sum_reduce'
     ends finalize_against_barrier 'PE 0 calls shmem_barrier_all, but PE 1 calls shmem_finalize'
+    ends inner_init_against_barrier 'PE 0 calls shmem_barrier_all, but PE 1 calls shmem_init;'
     ends allocation_against_barrier 'PE 0 calls shmem_barrier_all, but PE 1 calls shmem_malloc'
     ends different_counts 'PE 0 calls shmem_long_fcollect with .*, but PE 1 .* with'
     ends different_roots 'shmem_long_broadcast with root 0, but PE 1 .* with root 1'

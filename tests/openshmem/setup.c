@@ -36,8 +36,11 @@ static void try_nesting(void)
     CHECK(_my_pe() == me && _num_pes() == n_pes);
     CHECK_EQUAL(thread_level(), SHMEM_THREAD_SERIALIZED);
     shmem_init();
-    CHECK_EQUAL(shmem_init_thread(SHMEM_THREAD_MULTIPLE, &provided), 0);
-    CHECK(provided == SHMEM_THREAD_MULTIPLE && thread_level() == provided);
+    /* Active sets still match when one PE alone has asked for threads. */
+    const int level = me == 0 ? SHMEM_THREAD_MULTIPLE : SHMEM_THREAD_SERIALIZED;
+    CHECK_EQUAL(shmem_init_thread(level, &provided), 0);
+    CHECK(provided == level && thread_level() == level);
+    shmem_barrier(0, 0, n_pes, sync_array);
     /* An inner finalize is a barrier, and frees nothing. */
     for (long i = 0; i < 2; i++) {
         long *word = (long *)areas[0] + i;
