@@ -10,8 +10,7 @@ store=false
 build=$1 jobs=$2
 
 # Optional libraries add nothing to the interface.
-cmake -S . -B "$build" -DCMAKE_C_COMPILER=gcc -DCMAKE_BUILD_TYPE=Debug \
-    -DISOMEM_WITH_{UCX,PMIX,HWLOC,OPENSSL}=OFF >/dev/null
+cmake -S . -B "$build" -C scripts/gcc-alone.cmake >/dev/null
 cmake --build "$build" -j "$jobs" --target isomem_shared >/dev/null
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT

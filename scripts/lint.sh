@@ -27,7 +27,7 @@ strict() {
     cmake --build "$build/$1" -j "$jobs" >/dev/null
 }
 strict gcc -DCMAKE_C_COMPILER=gcc
-strict gcc-alone -DCMAKE_C_COMPILER=gcc -DCMAKE_BUILD_TYPE=Debug -DISOMEM_WITH_{UCX,PMIX,HWLOC,OPENSSL}=OFF
+strict gcc-alone -C scripts/gcc-alone.cmake
 strict clang -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_BUILD_TYPE=Debug \
     -DISOMEM_TESTS=ON
 
