@@ -1,7 +1,7 @@
 #!/bin/bash
 # scripts/abi.sh notices each kind of change, on a copy of the sources.
-# shellcheck source=tests/support/scenario.sh
-source "$TEST_SOURCE_DIR/tests/support/scenario.sh"
+# shellcheck source=tests/release/outside.sh
+source "$TEST_SOURCE_DIR/tests/release/outside.sh"
 
 # change FILE SED_SCRIPT
 change() {
@@ -11,8 +11,8 @@ change() {
 }
 
 case_changes() {
-    cp -r "$TEST_SOURCE_DIR"/{CMakeLists.txt,LICENSE,README.md} \
-        "$TEST_SOURCE_DIR"/{abi,bench,cmake,docs,examples,include,man,scripts,src,tools} .
+    copy_sources .
+    cp -r "$TEST_SOURCE_DIR"/{abi,scripts} .
 
     change include/common/isomem.h 's/^#define ISOMEM_H$/&\n#define SHMEM_NOVELTY 1/'
     run scripts/abi.sh build 2

@@ -70,8 +70,7 @@ fetch_and_build() {
 # The repository is made here, so that it holds the sources as they are now.
 case_fetch_content() {
     mkdir source
-    cp -r "$TEST_SOURCE_DIR"/{CMakeLists.txt,LICENSE,README.md} \
-        "$TEST_SOURCE_DIR"/{bench,cmake,docs,examples,include,man,src,tools} source
+    copy_sources source
     as_ordinary_user fetch_and_build "$PWD/source"
 }
 

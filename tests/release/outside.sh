@@ -12,6 +12,12 @@ succeeds() {
     expect_status 0
 }
 
+# copy_sources FOLDER: what a build without tests needs.
+copy_sources() {
+    cp -r "$TEST_SOURCE_DIR"/{CMakeLists.txt,LICENSE,README.md} \
+        "$TEST_SOURCE_DIR"/{bench,cmake,docs,examples,include,man,src,tools} "$1"
+}
+
 # in_new_home NAME FUNCTION ARGUMENT...: in a folder of the user's that holds the project.
 in_new_home() {
     mkdir "$1"
