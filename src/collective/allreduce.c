@@ -95,7 +95,7 @@ enum ism_status ism_allreduce(struct ism_team *team, const char *call,
                               const struct ism_buffers *buffers, enum ism_type type,
                               enum ism_reduce_op op)
 {
-    const uint64_t start = ism_trace_begin(team->job);
+    const uint64_t start = ism_collective_begin(team, call);
     struct ism_reduction reduction = {.team = team, .call = call};
     enum ism_status status = ism_reduction_check(&reduction, buffers, type, op);
     struct ism_meeting meeting = {

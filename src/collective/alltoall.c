@@ -127,7 +127,7 @@ enum ism_status ism_alltoall(struct ism_team *team, const char *call,
                              const struct ism_buffers *buffers, ptrdiff_t dest_stride,
                              ptrdiff_t source_stride)
 {
-    const uint64_t start = ism_trace_begin(team->job);
+    const uint64_t start = ism_collective_begin(team, call);
     const size_t members = (size_t)team->triplet.size;
     const struct alltoall all = {.team = team,
                                  .call = call,

@@ -3,7 +3,7 @@
 
 enum ism_status ism_sync(struct ism_team *team, const char *call)
 {
-    const uint64_t start = ism_trace_begin(team->job);
+    const uint64_t start = ism_collective_begin(team, call);
     return ism_collective_end(team, call, start, ism_meet_again(team, call));
 }
 
@@ -11,14 +11,14 @@ enum ism_status ism_barrier(struct ism_team *team, const char *call)
 {
     if (ISM_LIKELY(team->job->network == NULL))
         return ism_sync(team, call);
-    const uint64_t start = ism_trace_begin(team->job);
+    const uint64_t start = ism_collective_begin(team, call);
     const struct ism_meeting meeting = {.call = call};
     return ism_collective_end(team, call, start, ism_complete_and_meet(team, &meeting));
 }
 
 enum ism_status ism_team_agree(struct ism_team *team, const char *call, bool *all_true)
 {
-    const uint64_t start = ism_trace_begin(team->job);
+    const uint64_t start = ism_collective_begin(team, call);
     uint8_t vote = *all_true;
     const struct ism_share share = {.part = &vote,
                                     .size = 1,

@@ -95,7 +95,7 @@ static enum ism_status broadcast_large(const struct broadcast *broadcast)
 enum ism_status ism_broadcast(struct ism_team *team, const char *call,
                               const struct ism_buffers *buffers, int root, bool to_root)
 {
-    const uint64_t start = ism_trace_begin(team->job);
+    const uint64_t start = ism_collective_begin(team, call);
     const size_t size = ism_bytes(buffers->count, buffers->width);
     const bool is_root = root == team->rank;
     const struct ism_spans spans = {size, is_root ? size : 0, to_root ? 0 : ISM_ANY_OVERLAP};

@@ -1,4 +1,5 @@
-/* Collectives on a team. One thread per PE and team at a time; different teams run in parallel.
+/* Collectives on a team. One thread per PE and team at a time: a second one ends the job. Different
+ * teams run in parallel.
  *
  * Every call checks that all members made the same call with the same sizes. If not, one message
  * names both calls, and all members get ISM_ERR_MISMATCH only after it has been written. A member

@@ -143,7 +143,7 @@ ISM_INLINE enum ism_status run_gather(struct gather *gather, enum ism_kind kind,
 enum ism_status ism_allgather(struct ism_team *team, const char *call,
                               const struct ism_buffers *buffers)
 {
-    const uint64_t start = ism_trace_begin(team->job);
+    const uint64_t start = ism_collective_begin(team, call);
     struct gather gather = gather_of(team, call, buffers);
     return ism_collective_end(team, call, start,
                               run_gather(&gather, ISM_KIND_ALLGATHER, gather.size));
@@ -190,7 +190,7 @@ static enum ism_status collect(struct gather *gather, size_t *offsets)
 enum ism_status ism_collect(struct ism_team *team, const char *call,
                             const struct ism_buffers *buffers)
 {
-    const uint64_t start = ism_trace_begin(team->job);
+    const uint64_t start = ism_collective_begin(team, call);
     struct gather gather = gather_of(team, call, buffers);
     size_t *offsets = malloc(((size_t)team->triplet.size + 1) * sizeof *offsets);
     enum ism_status status;

@@ -1,8 +1,20 @@
 /* The meet, and its fastest form: that of a few members on one host. */
+#include <stdlib.h>
+
 #include "base/copy.h"
 #include "base/log.h"
 #include "collective/notes.h"
 #include "collective/transfer.h"
+
+/* A status would reach this PE alone, and leave the others waiting. */
+void ism_refuse_overlap(struct ism_team *team, const char *call, const char *running)
+{
+    ism_log(ISM_LOG_FATAL,
+            "%s: this PE is still in %s on the same team; make a team's collective calls one at a "
+            "time, or give each thread a team of its own",
+            call, running);
+    ism_job_end(team->job, EXIT_FAILURE);
+}
 
 ISM_NOINLINE const struct ism_note *ism_note_wait(const struct ism_team *team, const char *call,
                                                   int local_rank, struct ism_bell *bell)

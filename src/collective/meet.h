@@ -51,12 +51,28 @@ static inline bool ism_meet_carries(const struct ism_team *team, size_t size, si
                                          : total <= ism_meet_capacity(team);
 }
 
-/* The last step of every collective. `start` is from ism_trace_begin. */
+ISM_COLD _Noreturn void ism_refuse_overlap(struct ism_team *team, const char *call,
+                                           const char *running);
+
+/* The first step of every collective. The mark is relaxed, since a correct program orders its calls
+ * itself. It is no lock: an exchange would slow every barrier, only to catch the threads that enter
+ * within nanoseconds of each other too. */
+ISM_INLINE uint64_t ism_collective_begin(struct ism_team *team, const char *call)
+{
+    const char *running = atomic_load_explicit(&team->running, memory_order_relaxed);
+    if (ISM_UNLIKELY(running != NULL))
+        ism_refuse_overlap(team, call, running);
+    atomic_store_explicit(&team->running, call, memory_order_relaxed);
+    return ism_trace_begin(team->job);
+}
+
+/* The last step. `start` is the first step's result. */
 ISM_INLINE enum ism_status ism_collective_end(struct ism_team *team, const char *call,
                                               uint64_t start, enum ism_status status)
 {
     if (ISM_UNLIKELY(status == ISM_ERR_CANCELLED))
         team->shape = ISM_SHAPE_BROKEN;
+    atomic_store_explicit(&team->running, NULL, memory_order_relaxed);
     ism_trace_end(team->job, call, start, (struct ism_traffic){.peer = ISM_NO_PEER});
     return status;
 }

@@ -51,7 +51,7 @@ enum ism_status ism_allocate(struct ism_team *world, const char *call,
     *pointer = NULL;
     if (request->size == 0)
         return ISM_OK;
-    const uint64_t start = ism_trace_begin(world->job);
+    const uint64_t start = ism_collective_begin(world, call);
     struct ism_meeting meeting = {
         .call = call,
         .signature = {ISM_KIND_ALLOCATE, {request->size, request->alignment, request->heap}},
@@ -69,7 +69,7 @@ enum ism_status ism_free(struct ism_team *world, const char *call, void *pointer
 {
     if (pointer == NULL)
         return ISM_OK;
-    const uint64_t start = ism_trace_begin(world->job);
+    const uint64_t start = ism_collective_begin(world, call);
     struct block block = {.pointer = pointer};
     const enum ism_status found = identify(world->job, call, &block);
     const struct ism_meeting meeting = {
@@ -131,7 +131,7 @@ static enum ism_status reallocate(struct ism_team *world, const char *call, void
 enum ism_status ism_reallocate(struct ism_team *world, const char *call, void *pointer, size_t size,
                                size_t alignment, void **moved)
 {
-    const uint64_t start = ism_trace_begin(world->job);
+    const uint64_t start = ism_collective_begin(world, call);
     *moved = NULL;
     return ism_collective_end(world, call, start,
                               reallocate(world, call, pointer, size, alignment, moved));

@@ -133,7 +133,7 @@ static enum ism_status scan_large(struct ism_reduction *reduction,
 enum ism_status ism_scan(struct ism_team *team, const char *call, const struct ism_buffers *buffers,
                          enum ism_type type, bool inclusive)
 {
-    const uint64_t start = ism_trace_begin(team->job);
+    const uint64_t start = ism_collective_begin(team, call);
     struct ism_reduction reduction = {.team = team, .call = call};
     enum ism_status status = ism_reduction_check(&reduction, buffers, type, ISM_SUM);
     const struct ism_meeting meeting = {

@@ -63,7 +63,6 @@ static enum ism_status join(struct ism_team *parent, const char *call, struct is
 static enum ism_status conclude(struct ism_team *parent, const struct ism_meeting *meeting,
                                 struct ism_team **teams, size_t count)
 {
-    const uint64_t start = ism_trace_begin(parent->job);
     const enum ism_status status = ism_meet(parent, meeting);
     if (status == ISM_OK)
         parent->splits++;
@@ -71,12 +70,13 @@ static enum ism_status conclude(struct ism_team *parent, const struct ism_meetin
         ism_team_destroy(teams[i]);
         teams[i] = NULL;
     }
-    return ism_collective_end(parent, meeting->call, start, status);
+    return status;
 }
 
 enum ism_status ism_team_split(struct ism_team *parent, const char *call, int start, int stride,
                                int size, struct ism_team **team)
 {
+    const uint64_t began = ism_collective_begin(parent, call);
     const struct ism_triplet part = {.start = start, .stride = stride, .size = size};
     struct ism_meeting meeting = {
         .call = call,
@@ -85,7 +85,7 @@ enum ism_status ism_team_split(struct ism_team *parent, const char *call, int st
     *team = NULL;
     if (meeting.failure == ISM_OK)
         meeting.failure = join(parent, call, part, 0, team);
-    return conclude(parent, &meeting, team, 1);
+    return ism_collective_end(parent, call, began, conclude(parent, &meeting, team, 1));
 }
 
 static enum ism_status join_grid(struct ism_team *parent, const char *call, int x_range,
@@ -108,6 +108,7 @@ static enum ism_status join_grid(struct ism_team *parent, const char *call, int 
 enum ism_status ism_team_split_2d(struct ism_team *parent, const char *call, int x_range,
                                   struct ism_team **row, struct ism_team **column)
 {
+    const uint64_t began = ism_collective_begin(parent, call);
     struct ism_team *teams[2] = {NULL, NULL};
     const struct ism_meeting meeting = {.call = call,
                                         .signature = {ISM_KIND_SPLIT_2D, {(uint64_t)x_range}},
@@ -115,5 +116,5 @@ enum ism_status ism_team_split_2d(struct ism_team *parent, const char *call, int
     const enum ism_status status = conclude(parent, &meeting, teams, ISM_COUNT_OF(teams));
     *row = teams[0];
     *column = teams[1];
-    return status;
+    return ism_collective_end(parent, call, began, status);
 }

@@ -31,8 +31,9 @@ struct ism_triplet {
 struct ism_team {
     struct ism_job *job;
     enum ism_shape shape;
-    uint16_t sequence;    /* of the last meet on this host */
-    uint64_t digest_mask; /* 0 when ISOMEM_CHECKS is off */
+    uint16_t sequence;             /* of the last meet on this host */
+    uint64_t digest_mask;          /* 0 when ISOMEM_CHECKS is off */
+    _Atomic(const char *) running; /* the collective that this PE is in, or NULL */
     int rank;
     int n_local;
     int local_rank; /* 0 is this host's leader */

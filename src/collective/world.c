@@ -73,7 +73,7 @@ static void free_teams(struct ism_team_list *list)
 enum ism_status ism_world_finish(struct ism_team *world, const char *call)
 {
     const struct ism_meeting meeting = {.call = call, .signature = {.kind = ISM_KIND_FINISH}};
-    const uint64_t start = ism_trace_begin(world->job);
+    const uint64_t start = ism_collective_begin(world, call);
     const enum ism_status status =
         ism_collective_end(world, call, start, ism_complete_and_meet(world, &meeting));
     if (status != ISM_OK)

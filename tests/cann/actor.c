@@ -8,6 +8,7 @@
 #include "aclshmem_kernel.h"
 #include "harness.h"
 #include "isomem.h"
+#include "support/process.h"
 
 static char **more; /* the arguments after the role */
 static aclshmemx_init_attr_t attr;
@@ -187,14 +188,8 @@ static pid_t stopped;
 
 static void stop_peer(void)
 {
-    char path[64], line[256] = "";
-    snprintf(path, sizeof path, "/proc/%d/stat", (int)stopped);
     CHECK_EQUAL(kill(stopped, SIGSTOP), 0);
-    while (strstr(line, ") T ") == NULL) {
-        usleep(1000);
-        FILE *file = fopen(path, "r");
-        CHECK(file != NULL && fgets(line, sizeof line, file) != NULL && fclose(file) == 0);
-    }
+    await_process_state(stopped, 'T');
 }
 
 static void let_peer_go(void *fault)

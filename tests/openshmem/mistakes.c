@@ -1,8 +1,11 @@
 /* Makes the mistake that its argument names, on 2 PEs. mistakes.sh says what must come of it. */
+#include <pthread.h>
 #include <shmem.h>
+#include <stdatomic.h>
 #include <string.h>
 
 #include "support/check.h"
+#include "support/process.h"
 
 static const char *chosen;
 static bool found;
@@ -184,6 +187,36 @@ static void misuse_collectives(int me, long *block, long *freed)
               team == SHMEM_TEAM_INVALID);
 }
 
+static atomic_bool entering;
+
+static void *join_main_thread(void *unused)
+{
+    while (!entering)
+        usleep(1000);
+    await_process_state(getpid(), 'S');
+    if (is("overlapping_reduction"))
+        shmem_long_sum_reduce(SHMEM_TEAM_WORLD, global, global, 1);
+    if (is("overlapping_allocation"))
+        shmem_malloc(8);
+    if (is("overlapping_split"))
+        everyone();
+    if (is("overlapping_finalize"))
+        shmem_finalize();
+    return unused;
+}
+
+/* PE 0 never comes, so PE 1 is asleep in a barrier when its second thread calls. */
+static void overlap_collectives(int me)
+{
+    pthread_t second;
+    CHECK_EQUAL(shmem_init_thread(SHMEM_THREAD_MULTIPLE, NULL), 0);
+    if (me == 0)
+        shmem_long_wait_until(global, SHMEM_CMP_EQ, -1);
+    CHECK_EQUAL(pthread_create(&second, NULL, join_main_thread, NULL), 0);
+    entering = true;
+    shmem_barrier_all();
+}
+
 static void misuse_stopped_library(const char *put, const char *query, const char *finalize)
 {
     if (is(put))
@@ -219,6 +252,8 @@ int main(int argc, char **argv)
         misuse_handles(team, ctx, orphan);
     }
     misuse_collectives(me, block, freed);
+    if (strncmp(chosen, "overlapping_", strlen("overlapping_")) == 0)
+        overlap_collectives(me);
 
     /* After a mistake that only returns a status, the job works as before. */
     shmem_barrier_all();

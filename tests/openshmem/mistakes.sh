@@ -96,6 +96,13 @@ case_collectives() {
     ends alltoall_stride 'shmem_long_alltoalls: the strides are 0 for dest'
 }
 
+case_two_threads_on_a_team() {
+    local row
+    for row in reduction:long_sum_reduce allocation:malloc split:team_split_strided finalize:finalize; do
+        ends "overlapping_${row%:*}" "shmem_${row#*:}: this PE is still in shmem_barrier_all on the same team"
+    done
+}
+
 case_active_sets() {
     ends active_set_too_long 'shmem_barrier: PE_start 1, logPE_stride 0 and PE_size 2 .* 0 to 1'
     ends active_set_stride 'shmem_barrier: PE_start 1, logPE_stride 64 and PE_size 2 are not'
