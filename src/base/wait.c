@@ -24,13 +24,13 @@ static const uint64_t longest_sleep = 20 * ISM_MILLISECOND;
 
 static _Thread_local struct {
     const atomic_bool *cancel;
-    bool crowded;
+    bool oversubscribed;
 } this_thread;
 
-void ism_wait_configure_thread(const atomic_bool *cancel, bool crowded)
+void ism_wait_configure_thread(const atomic_bool *cancel, bool oversubscribed)
 {
     this_thread.cancel = cancel;
-    this_thread.crowded = crowded;
+    this_thread.oversubscribed = oversubscribed;
 }
 
 void ism_bell_wake(struct ism_bell *bell)
@@ -49,7 +49,7 @@ static bool poll_network(const struct ism_waits *waits)
 
 void ism_wait_once(struct ism_waits *waits)
 {
-    if (!poll_network(waits) && (waits->crowded || this_thread.crowded))
+    if (!poll_network(waits) && (waits->oversubscribed || this_thread.oversubscribed))
         sched_yield();
 }
 
@@ -163,7 +163,7 @@ static ISM_NOINLINE bool pause_slowly(struct ism_wait *wait)
 static ISM_NOINLINE bool spin_politely(struct ism_wait *wait)
 {
     struct ism_waits *waits = wait->waits;
-    if (waits->crowded || wait->pauses >= SPINS || this_thread.crowded)
+    if (waits->oversubscribed || wait->pauses >= SPINS || this_thread.oversubscribed)
         return pause_slowly(wait);
     wait->pauses++;
     if (waits->poll != NULL)
@@ -175,7 +175,7 @@ static ISM_NOINLINE bool spin_politely(struct ism_wait *wait)
 
 bool ism_waits_may_spin(const struct ism_waits *waits)
 {
-    return !waits->crowded && waits->poll == NULL;
+    return !waits->oversubscribed && waits->poll == NULL;
 }
 
 bool ism_wait_pause(struct ism_wait *wait)

@@ -28,7 +28,7 @@ struct ism_bell {
 /* What the waits of one job share. */
 struct ism_waits {
     struct ism_bell *bell;
-    bool crowded;           /* PEs outnumber cores: never spin */
+    bool oversubscribed;    /* PEs outnumber cores: never spin */
     uint64_t stall_after;   /* nanoseconds; 0: never */
     uint64_t timeout_after; /* nanoseconds; 0: never */
 
@@ -104,7 +104,7 @@ void ism_wait_once(struct ism_waits *waits);
 
 /* This thread's waits end early once *cancel is true (NULL: never), and skip spinning if it shares
  * its core with other busy threads. */
-void ism_wait_configure_thread(const atomic_bool *cancel, bool crowded);
+void ism_wait_configure_thread(const atomic_bool *cancel, bool oversubscribed);
 
 /* Adds "in <call>, waiting for ..." per long wait, or "outside the library". */
 void ism_waits_describe(struct ism_waits *waits, struct ism_text *text);

@@ -173,12 +173,12 @@ static int listen_at(const struct sockaddr_storage *address)
     return -1;
 }
 
-enum ism_status ism_address_listen(const struct ism_addresses *addresses, int *listener)
+enum ism_status ism_address_listen(const struct ism_addresses *addresses, int *listen_fd)
 {
     for (int i = 0; i < addresses->count; i++) {
         const struct ism_address_text name = ism_address_text(&addresses->list[i]);
-        *listener = listen_at(&addresses->list[i]);
-        if (*listener >= 0)
+        *listen_fd = listen_at(&addresses->list[i]);
+        if (*listen_fd >= 0)
             return ISM_OK;
         if (errno == EADDRINUSE)
             return ism_error(ISM_ERR_NETWORK,

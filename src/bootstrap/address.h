@@ -34,6 +34,6 @@ bool ism_address_is_wildcard(const struct sockaddr_storage *address);
 struct sockaddr_storage ism_address_of(int fd);
 
 /* Listens at the first of the addresses that belongs to this host. */
-enum ism_status ism_address_listen(const struct ism_addresses *addresses, int *listener);
+enum ism_status ism_address_listen(const struct ism_addresses *addresses, int *listen_fd);
 
 #endif

@@ -1,5 +1,5 @@
 /* A PE's way into a TCP rendezvous. */
-#include "bootstrap/meeting.h"
+#include "bootstrap/rendezvous_info.h"
 
 #include <errno.h>
 #include <netinet/tcp.h>
@@ -17,10 +17,10 @@
 
 /* One try. It ends in ISM_ERR_TIMEOUT, not logged, if another is worth making. */
 struct attempt {
-    const struct ism_meeting *meeting;
+    const struct ism_rendezvous_info *info;
     const struct sockaddr_storage *address;
     struct ism_hello hello;
-    struct ism_wire wire;
+    struct ism_framed_socket socket;
     uint64_t deadline;
     const char *setback;
 };
@@ -52,8 +52,8 @@ static enum ism_status connect_to_hub(struct attempt *attempt)
         return try_again(attempt, "this host lacks the address family");
     if (fd < 0)
         return ism_system_error(errno, "cannot create the socket that leads to PE 0");
-    attempt->wire = ism_wire_over(fd, ISM_STRANGER_PAYLOAD_MAX);
-    attempt->wire.over_ip = true;
+    attempt->socket = ism_framed_socket_over(fd, ISM_PENDING_PAYLOAD_MAX);
+    attempt->socket.over_ip = true;
     const int on = 1;
     setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
     setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on); /* never in PE 0's way */
@@ -73,8 +73,7 @@ static enum ism_status connect_to_hub(struct attempt *attempt)
     if (error != 0)
         return try_again(attempt, strerror(error));
     ism_socket_keep_watch(fd);
-    if (attempt->meeting->tls != NULL &&
-        !ism_tls_secure(attempt->meeting->tls, &attempt->wire, false))
+    if (attempt->info->tls != NULL && !ism_tls_secure(attempt->info->tls, &attempt->socket, false))
         return ism_memory_error("a TLS connection");
     return ISM_OK;
 }
@@ -88,29 +87,29 @@ static enum ism_status not_a_hub(const struct attempt *attempt)
 
 static enum ism_status explain_disconnection(struct attempt *attempt)
 {
-    const char *tls_failure = ism_tls_failure(&attempt->wire);
+    const char *tls_failure = ism_tls_failure(&attempt->socket);
     if (tls_failure != NULL)
         return ism_error(ISM_ERR_NETWORK,
                          "TLS with PE 0 at %s failed: %s; turn TLS on for every PE, with "
                          "certificates from an authority that all of them trust",
                          ism_address_text(attempt->address).text, tls_failure);
-    if (attempt->wire.error == EPROTO)
+    if (attempt->socket.error == EPROTO)
         return not_a_hub(attempt);
-    return try_again(attempt, "the connection was closed"); /* as by a hub that is crowded */
+    return try_again(attempt, "the connection was closed"); /* as by a hub that is oversubscribed */
 }
 
 /* Sends a message, and copies out the payload of the expected answer. */
 static enum ism_status ask(struct attempt *attempt, struct ism_control question,
                            enum ism_message_type expected, void *payload, size_t size)
 {
-    struct ism_wire *wire = &attempt->wire;
+    struct ism_framed_socket *socket = &attempt->socket;
     struct ism_control answer;
     enum ism_receipt receipt;
-    ism_wire_send(wire, question);
-    while ((receipt = ism_wire_receive(wire, &answer)) == ISM_NOTHING_YET) {
-        const bool writes =
-            !ism_wire_flush(wire) && (wire->cipher == NULL || ism_tls_wants_to_write(wire));
-        if (ism_socket_wait(wire->fd, writes ? POLLIN | POLLOUT : POLLIN, attempt->deadline) == 0)
+    ism_framed_socket_send(socket, question);
+    while ((receipt = ism_framed_socket_receive(socket, &answer)) == ISM_NOTHING_YET) {
+        const bool writes = !ism_framed_socket_flush(socket) &&
+                            (socket->cipher == NULL || ism_tls_wants_to_write(socket));
+        if (ism_socket_wait(socket->fd, writes ? POLLIN | POLLOUT : POLLIN, attempt->deadline) == 0)
             return try_again(attempt, "something listens there, but does not answer");
     }
     if (receipt == ISM_DISCONNECTED)
@@ -129,7 +128,7 @@ static enum ism_status ask(struct attempt *attempt, struct ism_control question,
 
 static enum ism_status get_admitted(struct attempt *attempt, struct ism_admission *admission)
 {
-    const struct ism_secret *secret = &attempt->meeting->secret;
+    const struct ism_secret *secret = &attempt->info->secret;
     struct ism_hello *hello = &attempt->hello;
     const struct ism_control greeting = {
         .type = ISM_MESSAGE_HELLO, .data = hello, .size = sizeof *hello};
@@ -156,19 +155,20 @@ static enum ism_status get_admitted(struct attempt *attempt, struct ism_admissio
     return status;
 }
 
-enum ism_status ism_meeting_dial(struct ism_meeting *meeting, struct ism_hello hello,
-                                 struct ism_wire *wire, struct ism_process *hub_process)
+enum ism_status ism_rendezvous_dial(struct ism_rendezvous_info *info, struct ism_hello hello,
+                                    struct ism_framed_socket *socket,
+                                    struct ism_process *hub_process)
 {
     const uint64_t start = ism_now();
-    const uint64_t deadline = ism_deadline(start, hello.patience);
+    const uint64_t deadline = ism_deadline(start, hello.timeout);
     uint64_t remind_at = ism_deadline(start, hello.remind);
-    struct attempt attempt = {.meeting = meeting, .hello = hello, .wire.fd = -1};
-    attempt.hello.proof_kind = meeting->secret.kind;
+    struct attempt attempt = {.info = info, .hello = hello, .socket.fd = -1};
+    attempt.hello.proof_kind = info->secret.kind;
     for (uint64_t pause = FIRST_PAUSE;; pause = ism_earlier(pause + pause / 4, LONGEST_PAUSE)) {
-        for (int i = 0; i < meeting->addresses.count; i++) {
+        for (int i = 0; i < info->addresses.count; i++) {
             const uint64_t now = ism_now();
             struct ism_admission admission;
-            attempt.address = &meeting->addresses.list[i];
+            attempt.address = &info->addresses.list[i];
             attempt.hello.waited = now - start;
             attempt.deadline = deadline != 0 && deadline < now + LEAST_TIME_PER_TRY
                                    ? now + LEAST_TIME_PER_TRY
@@ -179,11 +179,11 @@ enum ism_status ism_meeting_dial(struct ism_meeting *meeting, struct ism_hello h
             if (status == ISM_OK) {
                 const bool near = hello.pid_space != 0 && admission.pid_space == hello.pid_space;
                 *hub_process = ism_process_follow(near ? (pid_t)admission.pid : 0);
-                meeting->hub_pe = admission.pe;
-                *wire = attempt.wire;
+                info->hub_pe = admission.pe;
+                *socket = attempt.socket;
                 return ISM_OK;
             }
-            ism_wire_close(&attempt.wire);
+            ism_framed_socket_close(&attempt.socket);
             if (status != ISM_ERR_TIMEOUT)
                 return status;
         }
@@ -192,7 +192,7 @@ enum ism_status ism_meeting_dial(struct ism_meeting *meeting, struct ism_hello h
             return ism_error(ISM_ERR_TIMEOUT,
                              "cannot start the job: PE 0 did not appear at %s within %g s (%s); "
                              "start PE 0 with the same address, or raise ISOMEM_CONNECT_SECONDS",
-                             ism_address_text(attempt.address).text, ism_seconds(hello.patience),
+                             ism_address_text(attempt.address).text, ism_seconds(hello.timeout),
                              attempt.setback);
         if (remind_at != 0 && now >= remind_at) {
             ism_log(ISM_LOG_WARN, "PE 0 did not appear at %s yet (%s); this PE goes on waiting",

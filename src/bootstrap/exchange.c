@@ -1,5 +1,5 @@
 /* The calls on an open channel. */
-#include "bootstrap/channel.h"
+#include "bootstrap/control_client.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -33,7 +33,7 @@ static enum ism_status enter(struct ism_boot *boot)
                          "a forked child is not a PE; make the call in the process that ran init");
     pthread_mutex_lock(&boot->lock);
     const enum ism_status status =
-        boot->state == ISM_CHANNEL_FINISHED ? ISM_ERR_PEER : ism_channel_status(boot);
+        boot->state == ISM_CLIENT_FINISHED ? ISM_ERR_PEER : ism_control_client_status(boot);
     if (status != ISM_OK)
         pthread_mutex_unlock(&boot->lock);
     return status;
@@ -56,14 +56,14 @@ void ism_boot_watch(struct ism_boot *boot, ism_boot_describe *describe, void *co
     boot->watched = true;
     boot->describe = describe;
     boot->context = context;
-    if (leave_with(boot, ism_channel_status(boot)) != ISM_OK)
-        ism_channel_exit(boot, EXIT_FAILURE, ISM_TIME_TO_FAIL);
+    if (leave_with(boot, ism_control_client_status(boot)) != ISM_OK)
+        ism_control_client_exit(boot, EXIT_FAILURE, ISM_TIME_TO_FAIL);
 }
 
 static void await_verdict(struct ism_boot *boot, uint64_t time)
 {
     const uint64_t deadline = ism_now() + time;
-    while (boot->state == ISM_CHANNEL_OPEN && ism_channel_wait(boot, deadline)) {
+    while (boot->state == ISM_CLIENT_OPEN && ism_control_client_wait(boot, deadline)) {
     }
 }
 
@@ -71,26 +71,26 @@ static void report_stall(struct ism_boot *boot, uint64_t waited, bool fatal)
 {
     if (!boot->alone) {
         boot->stall_heard_by = fatal ? 0 : ism_now() + TIME_FOR_HUB;
-        ism_channel_send(boot, (struct ism_control){.type = ISM_MESSAGE_STALLED,
-                                                    .value = fatal,
-                                                    .data = &waited,
-                                                    .size = sizeof waited});
+        ism_control_client_send(boot, (struct ism_control){.type = ISM_MESSAGE_STALLED,
+                                                           .value = fatal,
+                                                           .data = &waited,
+                                                           .size = sizeof waited});
         if (!fatal)
             return;
         await_verdict(boot, TIME_FOR_HUB);
     }
-    if (ism_channel_status(boot) == ISM_OK) {
+    if (ism_control_client_status(boot) == ISM_OK) {
         char preface[256];
         snprintf(preface, sizeof preface, "PE %d has waited %.1f s%s; %s", boot->pe,
                  ism_seconds(waited), boot->alone ? "" : ", and oshrun or PE 0 gives no answer",
                  fatal ? "ISOMEM_TIMEOUT_SECONDS ends the job"
                        : "the wait goes on (ISOMEM_TIMEOUT_SECONDS would end it)");
-        ism_channel_report_alone(boot, preface);
+        ism_control_client_report_alone(boot, preface);
     }
     if (fatal) {
-        boot->state = ISM_CHANNEL_ENDING;
+        boot->state = ISM_CLIENT_ENDING;
         pthread_mutex_unlock(&boot->lock);
-        ism_channel_exit(boot, EXIT_FAILURE, ISM_TIME_TO_FAIL);
+        ism_control_client_exit(boot, EXIT_FAILURE, ISM_TIME_TO_FAIL);
     }
 }
 
@@ -117,20 +117,21 @@ enum ism_status ism_boot_check_wait(struct ism_boot *boot, uint64_t since, bool 
     return leave_with(boot, ISM_OK);
 }
 
-static bool is_pending(const struct ism_boot *boot, const struct ism_request *request)
+static bool is_pending(const struct ism_boot *boot, const struct ism_control_request *request)
 {
-    return !request->answered && boot->state == ISM_CHANNEL_OPEN;
+    return !request->answered && boot->state == ISM_CLIENT_OPEN;
 }
 
-static void await_reply(struct ism_boot *boot, const struct ism_request *request, uint64_t deadline)
+static void await_reply(struct ism_boot *boot, const struct ism_control_request *request,
+                        uint64_t deadline)
 {
-    while (is_pending(boot, request) && ism_channel_wait(boot, deadline)) {
+    while (is_pending(boot, request) && ism_control_client_wait(boot, deadline)) {
     }
 }
 
 /* Waits with no deadline, and reports a stall if that takes long. */
-static void await_patiently(struct ism_boot *boot, struct ism_request *request,
-                            const char *activity)
+static void await_and_report_stall(struct ism_boot *boot, struct ism_control_request *request,
+                                   const char *activity)
 {
     const uint64_t start = ism_now();
     const uint64_t fatal_at = ism_deadline(start, boot->timeout_time);
@@ -138,7 +139,7 @@ static void await_patiently(struct ism_boot *boot, struct ism_request *request,
     request->activity = activity;
     while (is_pending(boot, request)) {
         const uint64_t deadline = ism_earlier(report_at, fatal_at);
-        if (!ism_channel_wait(boot, deadline) && is_pending(boot, request)) {
+        if (!ism_control_client_wait(boot, deadline) && is_pending(boot, request)) {
             report_stall(boot, ism_now() - start, deadline == fatal_at);
             report_at = 0;
         }
@@ -146,37 +147,38 @@ static void await_patiently(struct ism_boot *boot, struct ism_request *request,
 }
 
 /* A reply that comes at once must not hide from a stall report what else the PE waits for. */
-static void await_store(struct ism_boot *boot, struct ism_request *request, const char *activity)
+static void await_store(struct ism_boot *boot, struct ism_control_request *request,
+                        const char *activity)
 {
     await_reply(boot, request, ism_now() + TIME_FOR_STORE);
-    await_patiently(boot, request, activity);
+    await_and_report_stall(boot, request, activity);
 }
 
-static uint32_t begin_request(struct ism_boot *boot, struct ism_request *request)
+static uint32_t begin_request(struct ism_boot *boot, struct ism_control_request *request)
 {
     if (++boot->last_id == 0) /* 0 is for replies that nobody waits for */
         boot->last_id++;
-    *request = (struct ism_request){.next = boot->requests, .id = boot->last_id};
+    *request = (struct ism_control_request){.next = boot->requests, .id = boot->last_id};
     boot->requests = request;
     return request->id;
 }
 
-static void forget_request(struct ism_boot *boot, const struct ism_request *request)
+static void forget_request(struct ism_boot *boot, const struct ism_control_request *request)
 {
-    struct ism_request **at = &boot->requests;
+    struct ism_control_request **at = &boot->requests;
     while (*at != request)
         at = &(*at)->next;
     *at = request->next;
 }
 
-static enum ism_status end_request(struct ism_boot *boot, const struct ism_request *request)
+static enum ism_status end_request(struct ism_boot *boot, const struct ism_control_request *request)
 {
     forget_request(boot, request);
     if (request->answered)
         return request->status;
-    if (boot->state == ISM_CHANNEL_OPEN)
+    if (boot->state == ISM_CLIENT_OPEN)
         return ISM_ERR_TIMEOUT;
-    return boot->state == ISM_CHANNEL_FINISHED ? ISM_ERR_PEER : ism_channel_status(boot);
+    return boot->state == ISM_CLIENT_FINISHED ? ISM_ERR_PEER : ism_control_client_status(boot);
 }
 
 enum ism_status ism_boot_allgather(struct ism_boot *boot, const void *mine, size_t size, void *all)
@@ -192,14 +194,14 @@ enum ism_status ism_boot_allgather(struct ism_boot *boot, const void *mine, size
     enum ism_status status = enter(boot);
     if (status != ISM_OK)
         return status;
-    struct ism_request request;
+    struct ism_control_request request;
     const uint32_t id = begin_request(boot, &request);
-    ism_channel_send(boot, (struct ism_control){ISM_MESSAGE_GATHER, id, 0, mine, size});
-    await_patiently(boot, &request,
-                    boot->watched
-                        ? "in a collective call that sets up memory or connections, waiting "
-                          "for all PEs"
-                        : "in init, waiting for all PEs");
+    ism_control_client_send(boot, (struct ism_control){ISM_MESSAGE_GATHER, id, 0, mine, size});
+    await_and_report_stall(boot, &request,
+                           boot->watched
+                               ? "in a collective call that sets up memory or connections, waiting "
+                                 "for all PEs"
+                               : "in init, waiting for all PEs");
     status = leave_with(boot, end_request(boot, &request));
     if (status == ISM_OK && request.size != size * (size_t)boot->n_pes)
         status = ism_error(ISM_ERR_PEER, "an exchange of %zu bytes per PE yielded %zu in all", size,
@@ -230,12 +232,12 @@ static enum ism_status publish_to_hub(struct ism_boot *boot, const char *key, co
     memcpy(payload->data, key, ISM_KEY_SIZE);
     if (size > 0)
         memcpy(payload->data + ISM_KEY_SIZE, value, size);
-    struct ism_request request;
+    struct ism_control_request request;
     const uint32_t id = begin_request(boot, &request);
-    ism_wire_send_blob(&boot->wire, (struct ism_control){.type = ISM_MESSAGE_PUBLISH, .id = id},
-                       payload);
+    ism_framed_socket_send_blob(
+        &boot->socket, (struct ism_control){.type = ISM_MESSAGE_PUBLISH, .id = id}, payload);
     ism_blob_release(payload);
-    ism_channel_flush(boot, 0);
+    ism_control_client_flush(boot, 0);
     await_store(boot, &request,
                 "in a call that sets up memory or connections, waiting for oshrun or PE 0");
     free(request.result);
@@ -261,11 +263,11 @@ enum ism_status ism_boot_publish(struct ism_boot *boot, const char *key, const v
 }
 
 static enum ism_status look_up_alone(struct ism_boot *boot, const char *key, uint64_t deadline,
-                                     struct ism_request *request)
+                                     struct ism_control_request *request)
 {
     const struct ism_store_entry *entry = ism_store_entry(&boot->store, 0, key);
     while (entry != NULL && entry->value == NULL)
-        if (!ism_channel_wait(boot, deadline))
+        if (!ism_control_client_wait(boot, deadline))
             return ISM_ERR_TIMEOUT;
     if (entry == NULL || (request->result = malloc(entry->value->size + 1)) == NULL)
         return ism_memory_error("a published value");
@@ -275,11 +277,11 @@ static enum ism_status look_up_alone(struct ism_boot *boot, const char *key, uin
 }
 
 static enum ism_status look_up_at_hub(struct ism_boot *boot, int pe, const char *key,
-                                      uint64_t deadline, struct ism_request *request)
+                                      uint64_t deadline, struct ism_control_request *request)
 {
     struct ism_control message = {ISM_MESSAGE_LOOKUP, begin_request(boot, request), pe, key,
                                   ISM_KEY_SIZE};
-    ism_channel_send(boot, message);
+    ism_control_client_send(boot, message);
     if (deadline == 0)
         await_store(boot, request,
                     boot->watched ? "in a call that needs another PE's details, waiting for them"
@@ -289,7 +291,7 @@ static enum ism_status look_up_at_hub(struct ism_boot *boot, int pe, const char 
     if (is_pending(boot, request)) {
         /* The hub decides, so that a value that is there is found however short the time. */
         message.type = ISM_MESSAGE_CANCEL;
-        ism_channel_send(boot, message);
+        ism_control_client_send(boot, message);
         await_reply(boot, request, ism_now() + TIME_FOR_HUB);
     }
     return end_request(boot, request);
@@ -305,7 +307,7 @@ enum ism_status ism_boot_lookup(struct ism_boot *boot, int pe, const char *key, 
     enum ism_status status = pad_key(key, padded);
     if (status != ISM_OK || (status = enter(boot)) != ISM_OK)
         return status;
-    struct ism_request request = {0};
+    struct ism_control_request request = {0};
     const uint64_t deadline = ism_deadline(ism_now(), time);
     status = boot->alone ? look_up_alone(boot, padded, deadline, &request)
                          : look_up_at_hub(boot, pe, padded, deadline, &request);
@@ -329,14 +331,14 @@ void ism_boot_end_job(struct ism_boot *boot, int status)
         _exit(status);
     }
     if (!boot->alone && lock_to_depart(boot)) {
-        if (ism_channel_status(boot) == ISM_OK && boot->state == ISM_CHANNEL_OPEN) {
-            boot->state = ISM_CHANNEL_ENDING;
-            ism_channel_send(boot,
-                             (struct ism_control){.type = ISM_MESSAGE_END_JOB, .value = status});
+        if (ism_control_client_status(boot) == ISM_OK && boot->state == ISM_CLIENT_OPEN) {
+            boot->state = ISM_CLIENT_ENDING;
+            ism_control_client_send(
+                boot, (struct ism_control){.type = ISM_MESSAGE_END_JOB, .value = status});
         }
         pthread_mutex_unlock(&boot->lock);
     }
-    ism_channel_exit(boot, status, ISM_TIME_TO_EXIT);
+    ism_control_client_exit(boot, status, ISM_TIME_TO_EXIT);
 }
 
 void ism_boot_leave(struct ism_boot *boot, int status)
@@ -350,24 +352,25 @@ void ism_boot_leave(struct ism_boot *boot, int status)
     if (boot->alone || !lock_to_depart(boot))
         return;
     boot->departing = true;
-    if (boot->state == ISM_CHANNEL_OPEN)
-        ism_channel_send(boot, (struct ism_control){.type = ISM_MESSAGE_LEAVE, .value = status});
+    if (boot->state == ISM_CLIENT_OPEN)
+        ism_control_client_send(boot,
+                                (struct ism_control){.type = ISM_MESSAGE_LEAVE, .value = status});
     await_verdict(boot, TIME_FOR_HUB);
-    if (leave_with(boot, ism_channel_status(boot)) != ISM_OK && status == 0)
-        ism_channel_exit(boot, EXIT_FAILURE, ISM_TIME_TO_FAIL);
-    ism_channel_stop(boot);
+    if (leave_with(boot, ism_control_client_status(boot)) != ISM_OK && status == 0)
+        ism_control_client_exit(boot, EXIT_FAILURE, ISM_TIME_TO_FAIL);
+    ism_control_client_stop(boot);
 }
 
 enum ism_status ism_boot_close(struct ism_boot *boot)
 {
     enum ism_status status = boot->alone ? ISM_OK : enter(boot);
     if (!boot->alone && status == ISM_OK) {
-        struct ism_request request; /* the job's verdict ends it, not a reply */
+        struct ism_control_request request; /* the job's verdict ends it, not a reply */
         begin_request(boot, &request);
-        ism_channel_send(boot, (struct ism_control){.type = ISM_MESSAGE_CLOSE});
-        await_patiently(boot, &request, "at the end of finalize, waiting for all PEs");
+        ism_control_client_send(boot, (struct ism_control){.type = ISM_MESSAGE_CLOSE});
+        await_and_report_stall(boot, &request, "at the end of finalize, waiting for all PEs");
         forget_request(boot, &request);
-        status = leave_with(boot, ism_channel_status(boot));
+        status = leave_with(boot, ism_control_client_status(boot));
     }
     ism_boot_free(boot);
     return status;
@@ -378,11 +381,11 @@ void ism_boot_abandon(struct ism_boot *boot)
     if (!boot->alone && boot->pid == getpid()) {
         pthread_mutex_lock(&boot->lock);
         boot->departing = true;
-        if (boot->state == ISM_CHANNEL_OPEN)
-            ism_channel_send(boot, (struct ism_control){.type = ISM_MESSAGE_ABANDON});
+        if (boot->state == ISM_CLIENT_OPEN)
+            ism_control_client_send(boot, (struct ism_control){.type = ISM_MESSAGE_ABANDON});
         await_verdict(boot, ISM_SECOND); /* so that a second try cannot meet the old hub */
         if (!boot->abandoned)            /* a PE has died, which may be why this one gives up */
-            ism_channel_explain(boot);
+            ism_control_client_explain(boot);
         pthread_mutex_unlock(&boot->lock);
     }
     ism_boot_free(boot);

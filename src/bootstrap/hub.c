@@ -1,4 +1,4 @@
-/* Seats, wires and deadlines: who is in the job, and how it ends. */
+/* Members, framed sockets and deadlines: who is in the job, and how it ends. */
 #include "bootstrap/hub_state.h"
 
 #include <errno.h>
@@ -12,52 +12,56 @@
 
 #define TIME_TO_HANG_UP (400 * ISM_MILLISECOND)
 
-static void disconnect_seat(struct ism_seat *seat)
+static void disconnect_member(struct ism_hub_member *member)
 {
-    if (seat->wire.fd < 0)
+    if (member->socket.fd < 0)
         return;
-    ism_loop_watch(seat->hub->host.loop, seat->wire.fd, &seat->watch, 0);
-    ism_wire_close(&seat->wire);
-    ism_process_forget(&seat->process);
-    seat->hub->n_connected--;
+    ism_loop_watch(member->hub->host.loop, member->socket.fd, &member->watch, 0);
+    ism_framed_socket_close(&member->socket);
+    ism_process_forget(&member->process);
+    member->hub->n_connected--;
 }
 
-static bool watch_seat(struct ism_seat *seat)
+static bool watch_member(struct ism_hub_member *member)
 {
-    /* Once the job is over, the event that the wire is writable is the cue to close it. */
-    const bool writes = seat->wire.first != NULL || seat->hub->over;
-    return ism_loop_watch(seat->hub->host.loop, seat->wire.fd, &seat->watch,
+    /* Once the job is over, the event that the framed socket is writable is the cue to close it. */
+    const bool writes = member->socket.first != NULL || member->hub->over;
+    return ism_loop_watch(member->hub->host.loop, member->socket.fd, &member->watch,
                           EPOLLIN | (writes ? EPOLLOUT : 0));
 }
 
-void ism_seat_send(struct ism_seat *seat, struct ism_control message)
+void ism_hub_member_send(struct ism_hub_member *member, struct ism_control message)
 {
-    if (seat->wire.fd < 0)
+    if (member->socket.fd < 0)
         return;
-    ism_wire_send(&seat->wire, message);
-    watch_seat(seat);
+    ism_framed_socket_send(&member->socket, message);
+    watch_member(member);
 }
 
-void ism_seat_send_blob(struct ism_seat *seat, struct ism_control header, struct ism_blob *payload)
+void ism_hub_member_send_blob(struct ism_hub_member *member, struct ism_control header,
+                              struct ism_blob *payload)
 {
-    if (seat->wire.fd < 0)
+    if (member->socket.fd < 0)
         return;
-    ism_wire_send_blob(&seat->wire, header, payload);
-    watch_seat(seat);
+    ism_framed_socket_send_blob(&member->socket, header, payload);
+    watch_member(member);
 }
 
-static void tell_verdict(struct ism_seat *seat)
+static void tell_verdict(struct ism_hub_member *member)
 {
-    const struct ism_verdict *verdict = &seat->hub->verdict;
-    const char *reason = seat->hub->host.audience == ISM_TELL_EVERY_PE ? verdict->reason : "";
+    const struct ism_verdict *verdict = &member->hub->verdict;
+    const char *reason = member->hub->host.audience == ISM_TELL_EVERY_PE ? verdict->reason : "";
     if (verdict->outcome == ISM_JOB_FINISHED)
-        ism_seat_send(seat, (struct ism_control){.type = ISM_MESSAGE_FINISHED});
+        ism_hub_member_send(member, (struct ism_control){.type = ISM_MESSAGE_FINISHED});
     else if (verdict->outcome == ISM_JOB_EXITED)
-        ism_seat_send(seat, ism_text_message(ISM_MESSAGE_EXIT, verdict->exit_status, reason));
+        ism_hub_member_send(member,
+                            ism_text_message(ISM_MESSAGE_EXIT, verdict->exit_status, reason));
     else if (verdict->outcome == ISM_JOB_ABANDONED)
-        ism_seat_send(seat, ism_text_message(ISM_MESSAGE_ABANDONED, (int)verdict->error, reason));
+        ism_hub_member_send(member,
+                            ism_text_message(ISM_MESSAGE_ABANDONED, (int)verdict->error, reason));
     else
-        ism_seat_send(seat, ism_text_message(ISM_MESSAGE_FAILED, (int)verdict->error, reason));
+        ism_hub_member_send(member,
+                            ism_text_message(ISM_MESSAGE_FAILED, (int)verdict->error, reason));
 }
 
 void ism_hub_end(struct ism_hub *hub, struct ism_verdict verdict)
@@ -71,7 +75,7 @@ void ism_hub_end(struct ism_hub *hub, struct ism_verdict verdict)
     hub->hang_up_at = ism_now() + TIME_TO_HANG_UP;
     hub->host.ended(hub->host.context, &hub->verdict);
     for (int pe = hub->n_pes - 1; pe >= 0; pe--) /* PE 0 last: it may be this process */
-        tell_verdict(&hub->seats[pe]);
+        tell_verdict(&hub->members[pe]);
 }
 
 void ism_hub_fail(struct ism_hub *hub, enum ism_status error, int pe, const char *reason)
@@ -79,70 +83,71 @@ void ism_hub_fail(struct ism_hub *hub, enum ism_status error, int pe, const char
     ism_hub_end(hub, (struct ism_verdict){ISM_JOB_FAILED, error, EXIT_FAILURE, pe, reason});
 }
 
-static void lose(struct ism_seat *seat)
+static void lose(struct ism_hub_member *member)
 {
-    struct ism_hub *hub = seat->hub;
+    struct ism_hub *hub = member->hub;
     char reason[ISM_REASON_MAX];
     struct ism_text text = ism_text_over(reason, sizeof reason);
     const int status =
-        hub->over ? 0 : ism_describe_loss(&text, seat->pe, &seat->wire, &seat->process);
-    disconnect_seat(seat);
-    ism_hub_end(hub, (struct ism_verdict){ISM_JOB_FAILED, ISM_ERR_PEER, status, seat->pe, reason});
+        hub->over ? 0 : ism_describe_loss(&text, member->pe, &member->socket, &member->process);
+    disconnect_member(member);
+    ism_hub_end(hub,
+                (struct ism_verdict){ISM_JOB_FAILED, ISM_ERR_PEER, status, member->pe, reason});
 }
 
-/* False if the wire has ended. */
-static bool serve_all(struct ism_seat *seat)
+/* False if the framed socket has ended. */
+static bool serve_all(struct ism_hub_member *member)
 {
     struct ism_control message;
     enum ism_receipt receipt;
-    while ((receipt = ism_wire_receive(&seat->wire, &message)) == ISM_RECEIVED) {
-        if (!seat->hub->over && !ism_hub_serve(seat, &message)) {
-            seat->wire.error = EPROTO;
+    while ((receipt = ism_framed_socket_receive(&member->socket, &message)) == ISM_RECEIVED) {
+        if (!member->hub->over && !ism_hub_serve(member, &message)) {
+            member->socket.error = EPROTO;
             return false;
         }
     }
     return receipt == ISM_NOTHING_YET;
 }
 
-static void seat_ready(void *subject)
+static void member_ready(void *subject)
 {
-    struct ism_seat *seat = subject;
-    if (!serve_all(seat))
-        lose(seat);
-    else if (ism_wire_flush(&seat->wire) && seat->hub->over)
-        disconnect_seat(seat);
+    struct ism_hub_member *member = subject;
+    if (!serve_all(member))
+        lose(member);
+    else if (ism_framed_socket_flush(&member->socket) && member->hub->over)
+        disconnect_member(member);
     else
-        watch_seat(seat);
+        watch_member(member);
 }
 
 struct ism_hub *ism_hub_create(int n_pes, const struct ism_hub_host *host)
 {
     struct ism_hub *hub = calloc(1, sizeof *hub);
-    struct ism_seat *seats = calloc((size_t)n_pes, sizeof *seats);
-    if (hub == NULL || seats == NULL) {
+    struct ism_hub_member *members = calloc((size_t)n_pes, sizeof *members);
+    if (hub == NULL || members == NULL) {
         free(hub);
-        free(seats);
+        free(members);
         (void)ism_memory_error("the list of the job's PEs");
         return NULL;
     }
     hub->host = *host;
     hub->n_pes = n_pes;
-    hub->seats = seats;
+    hub->members = members;
     for (int pe = 0; pe < n_pes; pe++)
-        seats[pe] = (struct ism_seat){
-            .hub = hub, .pe = pe, .wire.fd = -1, .watch = {seat_ready, &seats[pe], 0}};
+        members[pe] = (struct ism_hub_member){
+            .hub = hub, .pe = pe, .socket.fd = -1, .watch = {member_ready, &members[pe], 0}};
     return hub;
 }
 
 void ism_hub_destroy(struct ism_hub *hub)
 {
     for (int pe = 0; pe < hub->n_pes; pe++) {
-        disconnect_seat(&hub->seats[pe]);
-        free(hub->seats[pe].answer);
+        disconnect_member(&hub->members[pe]);
+        free(hub->members[pe].answer);
     }
     ism_blob_release(hub->gather.all);
     ism_store_clear(&hub->store);
-    free(hub->seats);
+    free(hub->members);
     free(hub);
 }
 
@@ -180,7 +185,7 @@ bool ism_hub_accepts(const struct ism_hub *hub, const struct ism_hello *hello,
                      "PE counts differ: PE %d says %d PEs, but PE 0 says %d; give all PEs the same "
                      "count, and each job its own port",
                      hello->pe, hello->n_pes, hub->n_pes);
-    else if (hub->seats[hello->pe].state != ISM_SEAT_EMPTY)
+    else if (hub->members[hello->pe].state != ISM_MEMBER_EMPTY)
         ism_text_add(reason,
                      "two PEs have the number %d; give each PE its own number, and each job its "
                      "own port",
@@ -190,15 +195,15 @@ bool ism_hub_accepts(const struct ism_hub *hub, const struct ism_hello *hello,
     return false;
 }
 
-static void note_patience(struct ism_hub *hub, const struct ism_hello *hello)
+static void note_timeout(struct ism_hub *hub, const struct ism_hello *hello)
 {
     const uint64_t now = ism_now();
-    uint64_t deadline = ism_deadline(now, hello->patience);
+    uint64_t deadline = ism_deadline(now, hello->timeout);
     if (deadline != 0)
-        deadline -= hello->waited < hello->patience ? hello->waited : hello->patience;
+        deadline -= hello->waited < hello->timeout ? hello->waited : hello->timeout;
     if (ism_earlier(hub->join_by, deadline) != hub->join_by) {
         hub->join_by = deadline;
-        hub->patience = hello->patience;
+        hub->timeout = hello->timeout;
     }
     if (hub->n_joined == 1)
         hub->remind_at = ism_deadline(now, hello->remind);
@@ -216,31 +221,31 @@ static void welcome(struct ism_hub *hub)
 {
     hub->join_by = hub->remind_at = 0;
     for (int pe = 0; pe < hub->n_pes; pe++)
-        ism_seat_send(&hub->seats[pe],
-                      (struct ism_control){.type = ISM_MESSAGE_WELCOME,
-                                           .data = &hub->reached_at,
-                                           .size = pe == 0 ? sizeof hub->reached_at : 0});
+        ism_hub_member_send(&hub->members[pe],
+                            (struct ism_control){.type = ISM_MESSAGE_WELCOME,
+                                                 .data = &hub->reached_at,
+                                                 .size = pe == 0 ? sizeof hub->reached_at : 0});
 }
 
-void ism_hub_admit(struct ism_hub *hub, const struct ism_hello *hello, struct ism_wire wire,
-                   struct ism_process process)
+void ism_hub_admit(struct ism_hub *hub, const struct ism_hello *hello,
+                   struct ism_framed_socket socket, struct ism_process process)
 {
-    struct ism_seat *seat = &hub->seats[hello->pe];
-    seat->state = ISM_SEAT_TAKEN;
-    seat->wire = wire;
-    seat->wire.payload_max = ISM_MEMBER_PAYLOAD_MAX;
-    seat->process = process;
+    struct ism_hub_member *member = &hub->members[hello->pe];
+    member->state = ISM_MEMBER_TAKEN;
+    member->socket = socket;
+    member->socket.payload_max = ISM_MEMBER_PAYLOAD_MAX;
+    member->process = process;
     hub->n_joined++;
     hub->n_connected++;
     memcpy(hub->version, hello->version, sizeof hub->version);
-    note_patience(hub, hello);
-    if (wire.over_ip)
-        note_address(hub, wire.fd);
+    note_timeout(hub, hello);
+    if (socket.over_ip)
+        note_address(hub, socket.fd);
 
     if (hub->over) {
-        tell_verdict(seat);
-    } else if (!watch_seat(seat)) {
-        ism_hub_fail(hub, ISM_ERR_SYSTEM, seat->pe,
+        tell_verdict(member);
+    } else if (!watch_member(member)) {
+        ism_hub_fail(hub, ISM_ERR_SYSTEM, member->pe,
                      "epoll cannot watch another PE; raise fs.epoll.max_user_watches");
     } else if (hub->n_joined == hub->n_pes) {
         welcome(hub);
@@ -249,19 +254,19 @@ void ism_hub_admit(struct ism_hub *hub, const struct ism_hello *hello, struct is
 
 void ism_hub_process_ended(struct ism_hub *hub, int pe, pid_t pid, int wait_status)
 {
-    struct ism_seat *seat = &hub->seats[pe];
+    struct ism_hub_member *member = &hub->members[pe];
     if (hub->over)
         return;
     char reason[ISM_REASON_MAX];
     struct ism_text text = ism_text_over(reason, sizeof reason);
     int status;
-    if (seat->state == ISM_SEAT_EMPTY) {
+    if (member->state == ISM_MEMBER_EMPTY) {
         status = ism_describe_end(&text, pe, wait_status);
         ism_text_add(&text, "; it never joined the job, and other PEs wait for it in init");
-    } else if (seat->process.pid != pid && wait_status == 0) {
-        return; /* a wrapper, whose program lives on or has a wire that tells */
+    } else if (member->process.pid != pid && wait_status == 0) {
+        return; /* a wrapper, whose program lives on or has a framed socket that tells */
     } else {
-        serve_all(seat); /* it may have ended the job on purpose */
+        serve_all(member); /* it may have ended the job on purpose */
         status = ism_describe_early_end(&text, pe, wait_status);
     }
     ism_hub_end(hub, (struct ism_verdict){ISM_JOB_FAILED, ISM_ERR_PEER,
@@ -273,10 +278,10 @@ void ism_hub_set_hint(struct ism_hub *hub, const char *hint)
     snprintf(hub->hint, sizeof hub->hint, "; %s", hint);
 }
 
-static bool is_missing(const struct ism_seat *seat, const void *unused)
+static bool is_missing(const struct ism_hub_member *member, const void *unused)
 {
     (void)unused;
-    return seat->state == ISM_SEAT_EMPTY;
+    return member->state == ISM_MEMBER_EMPTY;
 }
 
 static void name_the_missing(struct ism_hub *hub, bool timed_out)
@@ -284,14 +289,14 @@ static void name_the_missing(struct ism_hub *hub, bool timed_out)
     char reason[ISM_REASON_MAX];
     struct ism_text text = ism_text_over(reason, sizeof reason);
     int first = 0;
-    while (!is_missing(&hub->seats[first], NULL))
+    while (!is_missing(&hub->members[first], NULL))
         first++;
     ism_hub_list(hub, is_missing, NULL, &text);
     if (timed_out) {
         ism_text_add(&text,
                      " of %d did not join within %g s; start every PE, or raise "
                      "ISOMEM_CONNECT_SECONDS%s",
-                     hub->n_pes, ism_seconds(hub->patience), hub->hint);
+                     hub->n_pes, ism_seconds(hub->timeout), hub->hint);
         ism_hub_fail(hub, ISM_ERR_TIMEOUT, first, reason);
     } else {
         ism_text_add(&text, " of %d did not join yet; the others go on waiting in init%s",
@@ -321,12 +326,12 @@ uint64_t ism_hub_advance(struct ism_hub *hub)
         ism_hub_report_stall(hub);
     if (!hub->over && is_due(&hub->check_at, now)) {
         for (int pe = 0; pe < hub->n_pes; pe++)
-            ism_wire_check(&hub->seats[pe].wire);
+            ism_framed_socket_check(&hub->members[pe].socket);
         hub->check_at = now + ISM_SECOND;
     }
     if (is_due(&hub->hang_up_at, now))
         for (int pe = 0; pe < hub->n_pes; pe++)
-            disconnect_seat(&hub->seats[pe]);
+            disconnect_member(&hub->members[pe]);
     if (hub->over)
         return hub->hang_up_at;
     return ism_earlier(ism_earlier(ism_earlier(hub->join_by, hub->remind_at), hub->leave_by),

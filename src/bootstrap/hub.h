@@ -1,16 +1,17 @@
-/* The hub of one job: it holds a wire to every PE, serves their exchanges and decides how the job
- * ends. It never blocks. Its host, oshrun or a thread of PE 0, runs the loop and brings the PEs. */
+/* The hub of one job: it holds a framed socket to every PE, serves their exchanges and decides how
+ * the job ends. It never blocks. Its host, oshrun or a thread of PE 0, runs the loop and brings the
+ * PEs. */
 #ifndef ISM_BOOTSTRAP_HUB_H
 #define ISM_BOOTSTRAP_HUB_H
 
 #include "base/status.h"
 #include "base/text.h"
-#include "bootstrap/fate.h"
-#include "bootstrap/wire.h"
+#include "bootstrap/exit_cause.h"
+#include "bootstrap/framed_socket.h"
 
 struct ism_hub;
 
-enum ism_outcome {
+enum ism_job_outcome {
     ISM_JOB_FINISHED,  /* all PEs closed, or all left with status 0 */
     ISM_JOB_ABANDONED, /* a PE gave up during start-up, and has said why */
     ISM_JOB_EXITED,    /* a PE ended it on purpose */
@@ -18,7 +19,7 @@ enum ism_outcome {
 };
 
 struct ism_verdict {
-    enum ism_outcome outcome;
+    enum ism_job_outcome outcome;
     enum ism_status error; /* what the PEs' calls return */
     int exit_status;       /* what a launcher returns */
     int pe;                /* whom it is about */
@@ -53,9 +54,9 @@ enum ism_status ism_hello_parse(const void *data, size_t size, struct ism_hello 
 bool ism_hub_accepts(const struct ism_hub *hub, const struct ism_hello *hello,
                      struct ism_text *reason);
 
-/* Takes over the wire and the process of a PE that the hub accepts. */
-void ism_hub_admit(struct ism_hub *hub, const struct ism_hello *hello, struct ism_wire wire,
-                   struct ism_process process);
+/* Takes over the framed socket and the process of a PE that the hub accepts. */
+void ism_hub_admit(struct ism_hub *hub, const struct ism_hello *hello,
+                   struct ism_framed_socket socket, struct ism_process process);
 
 /* Adds to the message of a time-out at start. */
 void ism_hub_set_hint(struct ism_hub *hub, const char *hint);

@@ -22,18 +22,18 @@ void ism_hub_say(const struct ism_hub *hub, int pe, bool warning, const char *te
     ism_log(warning ? ISM_LOG_WARN : ISM_LOG_FATAL, "%s", text);
 }
 
-void ism_hub_list(const struct ism_hub *hub, ism_seat_filter *chosen, const void *argument,
+void ism_hub_list(const struct ism_hub *hub, ism_hub_member_filter *chosen, const void *argument,
                   struct ism_text *text)
 {
     int left = 0;
     for (int pe = 0; pe < hub->n_pes; pe++)
-        left += chosen(&hub->seats[pe], argument);
+        left += chosen(&hub->members[pe], argument);
     ism_text_add(text, left == 1 ? "PE" : "PEs");
     for (int pe = 0, ranges = 0; left > 0 && ranges < RANGES_MAX; pe++) {
-        if (!chosen(&hub->seats[pe], argument))
+        if (!chosen(&hub->members[pe], argument))
             continue;
         const int first = pe;
-        while (pe + 1 < hub->n_pes && chosen(&hub->seats[pe + 1], argument))
+        while (pe + 1 < hub->n_pes && chosen(&hub->members[pe + 1], argument))
             pe++;
         ism_text_add(text, "%s %d", ranges++ > 0 ? "," : "", first);
         if (pe > first)
@@ -44,11 +44,11 @@ void ism_hub_list(const struct ism_hub *hub, ism_seat_filter *chosen, const void
         ism_text_add(text, " and %d more", left);
 }
 
-static bool answered(const struct ism_seat *seat, const void *answer)
+static bool answered(const struct ism_hub_member *member, const void *answer)
 {
-    if (answer == NULL || seat->answer == NULL)
-        return answer == seat->answer;
-    return strcmp(seat->answer, answer) == 0;
+    if (answer == NULL || member->answer == NULL)
+        return answer == member->answer;
+    return strcmp(member->answer, answer) == 0;
 }
 
 /* Lists the PEs that gave the answer, and forgets theirs. */
@@ -59,10 +59,11 @@ static void add_group(struct ism_hub *hub, const char *answer, struct ism_text *
     ism_text_add(text, "\n    ");
     ism_hub_list(hub, answered, copy, text);
     ism_text_add(text, ": %s", copy);
-    for (struct ism_seat *seat = hub->seats; seat < hub->seats + hub->n_pes; seat++) {
-        if (answered(seat, copy)) {
-            free(seat->answer);
-            seat->answer = NULL;
+    for (struct ism_hub_member *member = hub->members; member < hub->members + hub->n_pes;
+         member++) {
+        if (answered(member, copy)) {
+            free(member->answer);
+            member->answer = NULL;
         }
     }
 }
@@ -82,15 +83,16 @@ void ism_hub_report_stall(struct ism_hub *hub)
     }
     int n_groups = 0;
     int n_unlisted = 0;
-    for (struct ism_seat *seat = hub->seats; seat < hub->seats + hub->n_pes; seat++) {
-        if (seat->answer == NULL)
+    for (struct ism_hub_member *member = hub->members; member < hub->members + hub->n_pes;
+         member++) {
+        if (member->answer == NULL)
             continue;
         if (n_groups++ < GROUPS_MAX) {
-            add_group(hub, seat->answer, &text);
+            add_group(hub, member->answer, &text);
         } else {
             n_unlisted++;
-            free(seat->answer);
-            seat->answer = NULL;
+            free(member->answer);
+            member->answer = NULL;
         }
     }
     if (n_unlisted > 0)
@@ -106,14 +108,14 @@ void ism_hub_report_stall(struct ism_hub *hub)
     }
 }
 
-bool ism_hub_hear_stall(struct ism_seat *seat, const struct ism_control *message)
+bool ism_hub_hear_stall(struct ism_hub_member *member, const struct ism_control *message)
 {
-    struct ism_hub *hub = seat->hub;
+    struct ism_hub *hub = member->hub;
     uint64_t waited;
     if (message->size != sizeof waited)
         return false;
     memcpy(&waited, message->data, sizeof waited);
-    ism_seat_send(seat, (struct ism_control){.type = ISM_MESSAGE_REPLY});
+    ism_hub_member_send(member, (struct ism_control){.type = ISM_MESSAGE_REPLY});
 
     const bool fatal = message->value != 0;
     const bool asking = hub->stall.answer_by != 0;
@@ -123,7 +125,7 @@ bool ism_hub_hear_stall(struct ism_seat *seat, const struct ism_control *message
     if (!fatal && (asking || in_last_report))
         return true;
     hub->stall.fatal = fatal;
-    hub->stall.asker = seat->pe;
+    hub->stall.asker = member->pe;
     hub->stall.waited = waited;
     if (asking)
         return true;
@@ -131,19 +133,19 @@ bool ism_hub_hear_stall(struct ism_seat *seat, const struct ism_control *message
     hub->stall.n_answers = 0;
     const struct ism_control query = {.type = ISM_MESSAGE_QUERY, .id = ++hub->stall.round};
     for (int pe = 0; pe < hub->n_pes; pe++)
-        ism_seat_send(&hub->seats[pe], query);
+        ism_hub_member_send(&hub->members[pe], query);
     return true;
 }
 
-bool ism_hub_hear_answer(struct ism_seat *seat, const struct ism_control *message)
+bool ism_hub_hear_answer(struct ism_hub_member *member, const struct ism_control *message)
 {
-    struct ism_hub *hub = seat->hub;
-    if (hub->stall.answer_by == 0 || message->id != hub->stall.round || seat->answer != NULL)
+    struct ism_hub *hub = member->hub;
+    if (hub->stall.answer_by == 0 || message->id != hub->stall.round || member->answer != NULL)
         return true; /* too late */
     char answer[ISM_REASON_MAX];
     ism_message_text(message, answer, sizeof answer);
-    seat->answer = strdup(answer);
-    if (seat->answer != NULL && ++hub->stall.n_answers == hub->n_pes)
+    member->answer = strdup(answer);
+    if (member->answer != NULL && ++hub->stall.n_answers == hub->n_pes)
         ism_hub_report_stall(hub);
     return true;
 }

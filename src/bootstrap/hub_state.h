@@ -8,19 +8,19 @@
 #include "bootstrap/loop.h"
 #include "bootstrap/store.h"
 
-enum ism_seat_state {
-    ISM_SEAT_EMPTY,
-    ISM_SEAT_TAKEN,
-    ISM_SEAT_GATHERING,
-    ISM_SEAT_CLOSING,
-    ISM_SEAT_LEAVING
+enum ism_hub_member_state {
+    ISM_MEMBER_EMPTY,
+    ISM_MEMBER_TAKEN,
+    ISM_MEMBER_GATHERING,
+    ISM_MEMBER_CLOSING,
+    ISM_MEMBER_LEAVING
 };
 
-struct ism_seat {
+struct ism_hub_member {
     struct ism_hub *hub;
     int pe;
-    enum ism_seat_state state;
-    struct ism_wire wire;
+    enum ism_hub_member_state state;
+    struct ism_framed_socket socket;
     struct ism_watch watch;
     struct ism_process process;
     uint32_t gather_id;
@@ -32,7 +32,7 @@ struct ism_hub {
     int n_pes;
     int n_joined;
     int n_connected;
-    struct ism_seat *seats;
+    struct ism_hub_member *members;
     struct sockaddr_storage reached_at;
     char version[16];
     char hint[ISM_REASON_MAX / 2];
@@ -43,7 +43,7 @@ struct ism_hub {
     uint64_t leave_by;
     uint64_t check_at;
     uint64_t hang_up_at;
-    uint64_t patience; /* of the PE that set join_by */
+    uint64_t timeout; /* of the PE that set join_by */
 
     struct {
         int count;
@@ -73,22 +73,23 @@ struct ism_hub {
     char reason[ISM_REASON_MAX];
 };
 
-void ism_seat_send(struct ism_seat *seat, struct ism_control message);
-void ism_seat_send_blob(struct ism_seat *seat, struct ism_control header, struct ism_blob *payload);
+void ism_hub_member_send(struct ism_hub_member *member, struct ism_control message);
+void ism_hub_member_send_blob(struct ism_hub_member *member, struct ism_control header,
+                              struct ism_blob *payload);
 void ism_hub_end(struct ism_hub *hub, struct ism_verdict verdict);
 
 /* Logs in the name of `pe` if the host is no PE itself. */
 void ism_hub_say(const struct ism_hub *hub, int pe, bool warning, const char *text);
 
-/* Adds "PE 3" or "PEs 0-2, 5", for the seats that are `chosen`. */
-typedef bool ism_seat_filter(const struct ism_seat *seat, const void *argument);
-void ism_hub_list(const struct ism_hub *hub, ism_seat_filter *chosen, const void *argument,
+/* Adds "PE 3" or "PEs 0-2, 5", for the members that are `chosen`. */
+typedef bool ism_hub_member_filter(const struct ism_hub_member *member, const void *argument);
+void ism_hub_list(const struct ism_hub *hub, ism_hub_member_filter *chosen, const void *argument,
                   struct ism_text *text);
 
 /* Each returns false for a message that a PE of this version never sends. */
-bool ism_hub_serve(struct ism_seat *seat, const struct ism_control *message);
-bool ism_hub_hear_stall(struct ism_seat *seat, const struct ism_control *message);
-bool ism_hub_hear_answer(struct ism_seat *seat, const struct ism_control *message);
+bool ism_hub_serve(struct ism_hub_member *member, const struct ism_control *message);
+bool ism_hub_hear_stall(struct ism_hub_member *member, const struct ism_control *message);
+bool ism_hub_hear_answer(struct ism_hub_member *member, const struct ism_control *message);
 
 void ism_hub_judge_leavers(struct ism_hub *hub);
 void ism_hub_report_stall(struct ism_hub *hub);

@@ -21,7 +21,7 @@ enum rank {
     ORDINARY_WITH_DEFAULT_ROUTE
 };
 
-struct wish {
+struct wanted_interface {
     char name[64];
     int family;
 };
@@ -83,20 +83,20 @@ static bool read_address(const struct ifaddrs *interface, struct sockaddr_storag
            !IN6_IS_ADDR_LINKLOCAL(&((const struct sockaddr_in6 *)found)->sin6_addr);
 }
 
-static struct wish read_wish(const char *text)
+static struct wanted_interface read_wanted(const char *text)
 {
-    struct wish wish = {.family = AF_UNSPEC};
-    snprintf(wish.name, sizeof wish.name, "%s", text);
-    char *colon = strrchr(wish.name, ':');
+    struct wanted_interface wanted_interface = {.family = AF_UNSPEC};
+    snprintf(wanted_interface.name, sizeof wanted_interface.name, "%s", text);
+    char *colon = strrchr(wanted_interface.name, ':');
     if (colon == NULL)
-        return wish;
+        return wanted_interface;
     if (strcasecmp(colon, ":inet4") == 0)
-        wish.family = AF_INET;
+        wanted_interface.family = AF_INET;
     else if (strcasecmp(colon, ":inet6") == 0)
-        wish.family = AF_INET6;
-    if (wish.family != AF_UNSPEC)
+        wanted_interface.family = AF_INET6;
+    if (wanted_interface.family != AF_UNSPEC)
         *colon = '\0';
-    return wish;
+    return wanted_interface;
 }
 
 enum ism_status ism_interface_choose(const char *wanted, struct ism_interface *chosen)
@@ -104,7 +104,7 @@ enum ism_status ism_interface_choose(const char *wanted, struct ism_interface *c
     struct ifaddrs *interfaces;
     if (getifaddrs(&interfaces) != 0)
         return ism_system_error(errno, "cannot list the network interfaces");
-    const struct wish wish = read_wish(wanted);
+    const struct wanted_interface wanted_interface = read_wanted(wanted);
     char buffer[512];
     struct ism_text seen = ism_text_over(buffer, sizeof buffer);
     int best = 0;
@@ -117,8 +117,9 @@ enum ism_status ism_interface_choose(const char *wanted, struct ism_interface *c
         enum rank rank = UNUSABLE;
         if (wanted[0] == '\0')
             rank = rank_of(each);
-        else if (strcmp(each->ifa_name, wish.name) == 0 &&
-                 (wish.family == AF_UNSPEC || wish.family == address.ss_family))
+        else if (strcmp(each->ifa_name, wanted_interface.name) == 0 &&
+                 (wanted_interface.family == AF_UNSPEC ||
+                  wanted_interface.family == address.ss_family))
             rank = ORDINARY;
         const int score = 2 * (int)rank + four;
         if (rank != UNUSABLE && score > best) {

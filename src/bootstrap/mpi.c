@@ -11,7 +11,7 @@
 #include "base/log.h"
 #include "base/machine.h"
 #include "base/numbers.h"
-#include "bootstrap/meeting.h"
+#include "bootstrap/rendezvous_info.h"
 
 enum {
     MPICH_COMM_WORLD = 0x44000000,
@@ -38,11 +38,11 @@ struct mpi {
 };
 
 static pid_t initialised_by;
-static atomic_int n_open_channels;
+static atomic_int n_open_clients;
 
-void ism_mpi_count_channel(int change)
+void ism_mpi_count_client(int change)
 {
-    n_open_channels += change;
+    n_open_clients += change;
 }
 
 static bool find(const char *name, void *function)
@@ -92,7 +92,7 @@ static void finalize_at_exit(int status, void *unused)
     (void)unused;
     struct mpi mpi;
     int finalized = 1;
-    if (status == 0 && n_open_channels == 0 && initialised_by == getpid() && find_functions(&mpi) &&
+    if (status == 0 && n_open_clients == 0 && initialised_by == getpid() && find_functions(&mpi) &&
         mpi.Finalized(&finalized) == 0 && !finalized)
         mpi.Finalize();
 }

@@ -1,5 +1,5 @@
 /* Chooses how this PE meets the others, and opens its channel. */
-#include "bootstrap/channel.h"
+#include "bootstrap/control_client.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -21,11 +21,11 @@ static struct ism_boot *create(const struct ism_settings *settings)
     struct ism_boot *boot = calloc(1, sizeof *boot);
     if (boot == NULL)
         return NULL;
-    ism_mpi_count_channel(+1);
+    ism_mpi_count_client(+1);
     boot->pid = getpid();
     boot->stall_time = settings->stall_time;
     boot->timeout_time = settings->timeout_time;
-    boot->wire.fd = boot->meeting.listener = boot->hub_process.pidfd = -1;
+    boot->socket.fd = boot->info.listen_fd = boot->hub_process.pidfd = -1;
     pthread_mutex_init(&boot->lock, NULL);
     pthread_condattr_t monotonic;
     pthread_condattr_init(&monotonic);
@@ -39,19 +39,19 @@ void ism_boot_free(struct ism_boot *boot)
 {
     if (boot->pid != getpid())
         return; /* the threads and descriptors that it names are the parent's */
-    ism_channel_stop(boot);
-    ism_wire_close(&boot->wire);
+    ism_control_client_stop(boot);
+    ism_framed_socket_close(&boot->socket);
     if (boot->rendezvous != NULL)
         ism_rendezvous_free(boot->rendezvous);
-    ism_meeting_stop_listening(&boot->meeting);
-    ism_tls_destroy(boot->meeting.tls);
-    explicit_bzero(&boot->meeting.secret, sizeof boot->meeting.secret);
+    ism_rendezvous_stop_listening(&boot->info);
+    ism_tls_destroy(boot->info.tls);
+    explicit_bzero(&boot->info.secret, sizeof boot->info.secret);
     ism_process_forget(&boot->hub_process);
     ism_store_clear(&boot->store);
     pthread_cond_destroy(&boot->changed);
     pthread_mutex_destroy(&boot->lock);
     free(boot);
-    ism_mpi_count_channel(-1);
+    ism_mpi_count_client(-1);
 }
 
 static enum ism_status take_place(struct ism_boot *boot, int pe, int n_pes)
@@ -71,22 +71,22 @@ static enum ism_status take_place(struct ism_boot *boot, int pe, int n_pes)
 
 static enum ism_status plan_by_address(struct ism_boot *boot, const struct ism_boot_config *config)
 {
-    struct ism_meeting *meeting = &boot->meeting;
+    struct ism_rendezvous_info *info = &boot->info;
     enum ism_status status = take_place(boot, config->pe, config->n_pes);
     if (status != ISM_OK || boot->n_pes == 1)
         return status;
     if (boot->pe == 0 && config->listen_fd > 0) {
-        meeting->listener_is_lent = true;
+        info->listener_is_lent = true;
         if (listen(config->listen_fd, ISM_MAX_PES) != 0 ||
-            (meeting->listener = ism_socket_copy(config->listen_fd)) < 0)
+            (info->listen_fd = ism_socket_copy(config->listen_fd)) < 0)
             return ism_system_error(errno,
                                     "cannot listen on descriptor %d, given as a bound socket",
                                     config->listen_fd);
         return ISM_OK;
     }
     const char *address = config->address != NULL ? config->address : "";
-    status = ism_address_resolve(address, &meeting->addresses);
-    if (status == ISM_OK && ism_address_port(&meeting->addresses.list[0]) == 0)
+    status = ism_address_resolve(address, &info->addresses);
+    if (status == ISM_OK && ism_address_port(&info->addresses.list[0]) == 0)
         return ism_error(ISM_ERR_INVALID,
                          "PE 0's address \"%s\" has port 0, which the other PEs cannot find; "
                          "choose a port",
@@ -113,22 +113,22 @@ static enum ism_status plan_by_id(struct ism_boot *boot, int pe, int n_pes,
                                   const struct ism_unique_id *id)
 {
     const enum ism_status status = take_place(boot, pe, n_pes);
-    return status == ISM_OK ? ism_unique_id_open(id, pe, boot->background, &boot->meeting) : status;
+    return status == ISM_OK ? ism_unique_id_open(id, pe, boot->background, &boot->info) : status;
 }
 
 static enum ism_status plan_by_introduction(struct ism_boot *boot,
                                             const struct ism_introduction *introduction)
 {
-    boot->meeting.has_launcher = true;
+    boot->info.has_launcher = true;
     if (introduction->n_pes == 1)
         return take_place(boot, 0, 1);
     return plan_by_id(boot, introduction->pe, introduction->n_pes, &introduction->id);
 }
 
-/* Finds this PE's number, and either the ticket or where to meet. */
+/* Finds this PE's number, and either the launch info or where to meet. */
 static enum ism_status plan(struct ism_boot *boot, const struct ism_boot_config *config,
-                            const struct ism_settings *settings, uint64_t patience,
-                            struct ism_ticket *ticket)
+                            const struct ism_settings *settings, uint64_t timeout,
+                            struct ism_launch_info *launch)
 {
     struct ism_introduction introduction;
     enum ism_status status;
@@ -137,15 +137,15 @@ static enum ism_status plan(struct ism_boot *boot, const struct ism_boot_config 
     if (config->method == ISM_BOOT_UNIQUE_ID)
         return plan_by_id(boot, config->pe, config->n_pes, config->unique_id);
 
-    const enum ism_origin origin = ism_origin_of(settings, ticket);
+    const enum ism_origin origin = ism_origin_of(settings, launch);
     ism_origin_claim(settings);
     if (config->method == ISM_BOOT_MPI) {
         status = ism_mpi_introduce(settings, config->mpi_comm, &introduction);
     } else if (origin == ISM_STARTED_BY_PMIX) {
-        status = ism_pmix_introduce(settings, patience, &introduction);
+        status = ism_pmix_introduce(settings, timeout, &introduction);
     } else if (origin == ISM_STARTED_BY_OSHRUN) {
         boot->under_oshrun = true;
-        return take_place(boot, ticket->pe, ticket->n_pes);
+        return take_place(boot, launch->pe, launch->n_pes);
     } else if (origin == ISM_STARTED_BY_HAND) {
         return plan_by_hand(boot, settings);
     } else {
@@ -155,17 +155,17 @@ static enum ism_status plan(struct ism_boot *boot, const struct ism_boot_config 
     return status == ISM_OK ? plan_by_introduction(boot, &introduction) : status;
 }
 
-static enum ism_status add_protection(struct ism_meeting *meeting,
+static enum ism_status add_protection(struct ism_rendezvous_info *info,
                                       const struct ism_boot_config *config,
                                       const struct ism_settings *settings)
 {
-    struct ism_secret *secret = &meeting->secret;
+    struct ism_secret *secret = &info->secret;
     const size_t key_size = strlen(settings->job_key);
     memcpy(secret->bytes + secret->size, settings->job_key, key_size);
     secret->size += key_size;
     if (key_size > 0)
         secret->kind = ISM_PROOF_HMAC;
-    const enum ism_status status = ism_tls_create(config->tls, settings, &meeting->tls);
+    const enum ism_status status = ism_tls_create(config->tls, settings, &info->tls);
     if (status != ISM_OK || secret->kind != ISM_PROOF_HMAC)
         return status;
     return ism_proof_prepare(key_size > 0 ? "for ISOMEM_JOB_KEY" : "to prove PE 0's unique id");
@@ -175,56 +175,56 @@ static enum ism_status add_protection(struct ism_meeting *meeting,
  * background job: PE 0 then finds the address taken, or on another host. */
 static enum ism_status listen_if_due(struct ism_boot *boot)
 {
-    struct ism_meeting *meeting = &boot->meeting;
-    if (meeting->listener >= 0 || boot->pe != 0)
+    struct ism_rendezvous_info *info = &boot->info;
+    if (info->listen_fd >= 0 || boot->pe != 0)
         return ISM_OK;
     if (!boot->background)
-        return ism_address_listen(&meeting->addresses, &meeting->listener);
+        return ism_address_listen(&info->addresses, &info->listen_fd);
     char reason[512];
     ism_log_capture(reason, sizeof reason);
-    const enum ism_status status = ism_address_listen(&meeting->addresses, &meeting->listener);
+    const enum ism_status status = ism_address_listen(&info->addresses, &info->listen_fd);
     ism_log_capture(NULL, 0);
     if (status != ISM_OK) {
-        meeting->listener = -1;
+        info->listen_fd = -1;
         ism_log(ISM_LOG_DEBUG, "another PE seems to have made the unique id: %s", reason);
     }
     return ISM_OK;
 }
 
-static enum ism_status meet(struct ism_boot *boot, const struct ism_hello *hello)
+static enum ism_status connect_to_hub(struct ism_boot *boot, const struct ism_hello *hello)
 {
-    struct ism_meeting *meeting = &boot->meeting;
+    struct ism_rendezvous_info *info = &boot->info;
     enum ism_status status = listen_if_due(boot);
     if (status != ISM_OK)
         return status;
-    if (meeting->listener < 0) {
-        status = ism_meeting_dial(meeting, *hello, &boot->wire, &boot->hub_process);
-        boot->local_address = ism_address_of(boot->wire.fd);
+    if (info->listen_fd < 0) {
+        status = ism_rendezvous_dial(info, *hello, &boot->socket, &boot->hub_process);
+        boot->local_address = ism_address_of(boot->socket.fd);
         return status;
     }
-    meeting->hub_pe = boot->pe;
+    info->hub_pe = boot->pe;
     if (boot->pe != 0)
-        boot->local_address = meeting->addresses.list[0];
-    return ism_rendezvous_start(meeting, hello, &boot->wire, &boot->rendezvous);
+        boot->local_address = info->addresses.list[0];
+    return ism_rendezvous_start(info, hello, &boot->socket, &boot->rendezvous);
 }
 
 static enum ism_status await_welcome(struct ism_boot *boot, uint64_t deadline)
 {
-    enum ism_status status = ism_channel_start(boot);
+    enum ism_status status = ism_control_client_start(boot);
     if (status != ISM_OK)
         return status;
     if (deadline != 0)
         deadline = (deadline > ism_now() ? deadline : ism_now()) + TIME_FOR_VERDICT;
     pthread_mutex_lock(&boot->lock);
-    while (boot->state == ISM_CHANNEL_JOINING && ism_channel_wait(boot, deadline)) {
+    while (boot->state == ISM_CLIENT_JOINING && ism_control_client_wait(boot, deadline)) {
     }
-    if (boot->state == ISM_CHANNEL_JOINING)
+    if (boot->state == ISM_CLIENT_JOINING)
         status = ism_error(ISM_ERR_TIMEOUT,
                            "cannot start the job: %s has stopped answering; see whether it is "
                            "stopped, or raise ISOMEM_CONNECT_SECONDS",
                            boot->under_oshrun ? "oshrun" : "PE 0");
     else
-        status = ism_channel_status(boot);
+        status = ism_control_client_status(boot);
     pthread_mutex_unlock(&boot->lock);
     return status;
 }
@@ -236,17 +236,17 @@ static enum ism_status join(struct ism_boot *boot, const struct ism_boot_config 
                               .protocol = ISM_PROTOCOL_VERSION,
                               .version = ISM_VERSION,
                               .pid = boot->pid,
-                              .patience = config->connect_time != 0 ? config->connect_time
-                                                                    : settings->connect_time,
+                              .timeout = config->connect_time != 0 ? config->connect_time
+                                                                   : settings->connect_time,
                               .remind = settings->stall_time};
-    struct ism_ticket ticket = {0};
-    enum ism_status status = plan(boot, config, settings, hello.patience, &ticket);
+    struct ism_launch_info launch = {0};
+    enum ism_status status = plan(boot, config, settings, hello.timeout, &launch);
     if (status != ISM_OK)
         return status;
     if (boot->n_pes == 1 && !boot->under_oshrun) {
-        ism_meeting_stop_listening(&boot->meeting);
+        ism_rendezvous_stop_listening(&boot->info);
         boot->alone = true;
-        boot->state = ISM_CHANNEL_OPEN;
+        boot->state = ISM_CLIENT_OPEN;
         return ISM_OK;
     }
 
@@ -258,15 +258,15 @@ static enum ism_status join(struct ism_boot *boot, const struct ism_boot_config 
         /* oshrun sees a PE die, so one that has not come is only slow, unless the user says. */
         const char *said = getenv("ISOMEM_CONNECT_SECONDS");
         if (config->connect_time == 0 && (said == NULL || said[0] == '\0'))
-            hello.patience = 0;
-        status = ism_door_enter(&ticket, &hello, &boot->wire);
-    } else if ((status = add_protection(&boot->meeting, config, settings)) == ISM_OK) {
-        status = meet(boot, &hello);
+            hello.timeout = 0;
+        status = ism_launcher_connect(&launch, &hello, &boot->socket);
+    } else if ((status = add_protection(&boot->info, config, settings)) == ISM_OK) {
+        status = connect_to_hub(boot, &hello);
     }
     /* The welcome gives PE 0 the hub's address, which is not that of a PE 0 that has dialled. */
     const struct sockaddr_storage own_address = boot->local_address;
     if (status == ISM_OK)
-        status = await_welcome(boot, ism_deadline(start, hello.patience));
+        status = await_welcome(boot, ism_deadline(start, hello.timeout));
     if (own_address.ss_family != AF_UNSPEC)
         boot->local_address = own_address;
     return status;

@@ -36,7 +36,7 @@ enum ism_status ism_openssl_load(const char *directory, const char *purpose)
     if (!loaded)
         status = ism_dynamic_load(given ? given_files : usual_files, purpose, symbols,
                                   ISM_COUNT_OF(symbols), &table);
-    if (!loaded && status == ISM_OK) /* wires are in use after the last atexit handler */
+    if (!loaded && status == ISM_OK) /* framed sockets are in use after the last atexit handler */
         table.OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, NULL);
     loaded = status == ISM_OK;
     pthread_mutex_unlock(&lock);

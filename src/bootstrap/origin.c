@@ -9,7 +9,8 @@
 #include "base/log.h"
 #include "base/numbers.h"
 
-/* ISOMEM_LAUNCHER is "<ticket>@<pid>/<identity>": oshrun writes the first part, a PE the second. */
+/* ISOMEM_LAUNCHER is "<launch info>@<pid>/<identity>": oshrun writes the first part, a PE the
+ * second. */
 static const char *claim_in(const struct ism_settings *settings)
 {
     return settings->launcher + strcspn(settings->launcher, "@");
@@ -26,7 +27,7 @@ static uint64_t identity(const struct ism_settings *settings)
     return digest;
 }
 
-enum ism_origin ism_origin_of(const struct ism_settings *settings, struct ism_ticket *ticket)
+enum ism_origin ism_origin_of(const struct ism_settings *settings, struct ism_launch_info *launch)
 {
     const char *claim = claim_in(settings);
     bool inherited = false;
@@ -36,11 +37,12 @@ enum ism_origin ism_origin_of(const struct ism_settings *settings, struct ism_ti
         if (inherited && end[0] == '/' && strtoull(end + 1, NULL, 16) == identity(settings))
             return ISM_STARTED_ALONE;
     }
-    struct ism_ticket unused;
-    const bool has_ticket = ism_ticket_read(settings->launcher, ticket != NULL ? ticket : &unused);
+    struct ism_launch_info unused;
+    const bool has_ticket =
+        ism_launch_info_read(settings->launcher, launch != NULL ? launch : &unused);
     if (has_ticket && !inherited)
         return ISM_STARTED_BY_OSHRUN;
-    /* With a ticket and no address, the numbers are those that oshrun gave to an ancestor. */
+    /* With a launch info and no address, the numbers are those that oshrun gave to an ancestor. */
     if ((settings->pe >= 0 || settings->n_pes >= 0) &&
         (!has_ticket || settings->session_address[0] != '\0'))
         return ISM_STARTED_BY_HAND;
@@ -52,13 +54,14 @@ void ism_origin_claim(const struct ism_settings *settings)
     const enum ism_origin origin = ism_origin_of(settings, NULL);
     if (origin == ISM_STARTED_ALONE)
         return;
-    /* Someone else's ticket stays, but out of use, since the claim then is not this process's. */
+    /* Someone else's launch info stays, but out of use, since the claim then is not this process's.
+     */
     if (origin != ISM_STARTED_BY_OSHRUN && settings->launcher[0] != '\0' &&
         settings->launcher[0] != '@')
         return;
-    const int ticket_length = (int)(claim_in(settings) - settings->launcher);
+    const int launch_info_length = (int)(claim_in(settings) - settings->launcher);
     char value[ISM_SETTING_TEXT_MAX];
-    snprintf(value, sizeof value, "%.*s@%d/%" PRIx64, ticket_length, settings->launcher,
+    snprintf(value, sizeof value, "%.*s@%d/%" PRIx64, launch_info_length, settings->launcher,
              (int)getpid(), identity(settings));
     if (strcmp(value, settings->launcher) != 0)
         setenv("ISOMEM_LAUNCHER", value, 1);

@@ -3,7 +3,7 @@
 #define ISM_BOOTSTRAP_ORIGIN_H
 
 #include "base/settings.h"
-#include "bootstrap/door.h"
+#include "bootstrap/launcher_socket.h"
 
 enum ism_origin {
     ISM_STARTED_ALONE, /* or by a PE, whose environment it has inherited */
@@ -12,8 +12,8 @@ enum ism_origin {
     ISM_STARTED_BY_PMIX
 };
 
-/* Changes nothing. Fills the ticket, unless that is NULL, for ISM_STARTED_BY_OSHRUN. */
-enum ism_origin ism_origin_of(const struct ism_settings *settings, struct ism_ticket *ticket);
+/* Changes nothing. Fills the launch info, unless that is NULL, for ISM_STARTED_BY_OSHRUN. */
+enum ism_origin ism_origin_of(const struct ism_settings *settings, struct ism_launch_info *launch);
 
 /* Marks the environment, so that the programs that this process starts are not taken for it. */
 void ism_origin_claim(const struct ism_settings *settings);

@@ -17,7 +17,7 @@
 #include "base/clock.h"
 #include "base/dynamic.h"
 #include "bootstrap/ending.h"
-#include "bootstrap/meeting.h"
+#include "bootstrap/rendezvous_info.h"
 
 /* clang-format off */
 #define FUNCTIONS(X) \
@@ -25,7 +25,7 @@
     X(PMIx_Error_string) X(PMIx_Get_version) X(PMIx_Register_event_handler)
 /* clang-format on */
 
-static struct api {
+static struct pmix_api {
 #define FIELD(name) __typeof__(name) *name;
     FUNCTIONS(FIELD)
 #undef FIELD
@@ -39,7 +39,7 @@ static unsigned n_rounds;
 
 static enum ism_status load(void)
 {
-#define SYMBOL(name) {#name, offsetof(struct api, name)},
+#define SYMBOL(name) {#name, offsetof(struct pmix_api, name)},
     static const struct ism_symbol symbols[] = {FUNCTIONS(SYMBOL)};
 #undef SYMBOL
     static const char *const files[] = {"libpmix.so.2", ISM_PMIX_LIBRARY_DIR "/libpmix.so.2", NULL};
@@ -154,14 +154,14 @@ static uint32_t get_count(const char *name)
     return count;
 }
 
-static enum ism_status fence(uint64_t patience)
+static enum ism_status fence(uint64_t timeout)
 {
     pmix_info_t options[] = {
         {.key = PMIX_COLLECT_DATA, .value = {.type = PMIX_BOOL, .data.flag = true}},
         {.key = PMIX_TIMEOUT, .value = {.type = PMIX_INT}}};
-    const uint64_t seconds = patience / ISM_SECOND + 1;
+    const uint64_t seconds = timeout / ISM_SECOND + 1;
     options[1].value.data.integer = seconds < INT_MAX ? (int)seconds : INT_MAX;
-    return check(api.PMIx_Fence(NULL, 0, options, patience != 0 ? 2 : 1), "PMIx_Fence");
+    return check(api.PMIx_Fence(NULL, 0, options, timeout != 0 ? 2 : 1), "PMIx_Fence");
 }
 
 static enum ism_status receive_id(const char *key, struct ism_unique_id *id)
@@ -179,7 +179,7 @@ static enum ism_status receive_id(const char *key, struct ism_unique_id *id)
     return ism_unique_id_is_valid(id) ? ISM_OK : ISM_ERR_PEER; /* PE 0 has said why */
 }
 
-static enum ism_status introduce(const struct ism_settings *settings, uint64_t patience,
+static enum ism_status introduce(const struct ism_settings *settings, uint64_t timeout,
                                  struct ism_introduction *introduction)
 {
     const uint32_t n_pes = get_count(PMIX_JOB_SIZE);
@@ -205,19 +205,19 @@ static enum ism_status introduce(const struct ism_settings *settings, uint64_t p
     if (status == ISM_OK)
         status = check(api.PMIx_Commit(), "PMIx_Commit");
     if (status == ISM_OK)
-        status = fence(patience);
+        status = fence(timeout);
     if (status == ISM_OK && self.rank != 0)
         status = receive_id(key, &introduction->id);
     return listening != ISM_OK ? listening : status;
 }
 
-enum ism_status ism_pmix_introduce(const struct ism_settings *settings, uint64_t patience,
+enum ism_status ism_pmix_introduce(const struct ism_settings *settings, uint64_t timeout,
                                    struct ism_introduction *introduction)
 {
     pthread_mutex_lock(&lock);
     enum ism_status status = connect_once();
     if (status == ISM_OK)
-        status = introduce(settings, patience, introduction);
+        status = introduce(settings, timeout, introduction);
     pthread_mutex_unlock(&lock);
     return status;
 }
@@ -232,10 +232,10 @@ enum ism_status ism_pmix_load(const char **version)
                      "oshrun, or install libpmix-dev and build isomem again");
 }
 
-enum ism_status ism_pmix_introduce(const struct ism_settings *settings, uint64_t patience,
+enum ism_status ism_pmix_introduce(const struct ism_settings *settings, uint64_t timeout,
                                    struct ism_introduction *introduction)
 {
-    (void)settings, (void)patience, (void)introduction;
+    (void)settings, (void)timeout, (void)introduction;
     return ism_pmix_load(NULL);
 }
 

@@ -14,7 +14,7 @@ enum {
     ISM_REASON_MAX = 1024,
     ISM_NONCE_SIZE = 16,
     ISM_PROOF_SIZE = 32,
-    ISM_STRANGER_PAYLOAD_MAX = ISM_REASON_MAX,
+    ISM_PENDING_PAYLOAD_MAX = ISM_REASON_MAX,
     ISM_MEMBER_PAYLOAD_MAX = ISM_KEY_SIZE + ISM_VALUE_MAX
 };
 
@@ -71,7 +71,7 @@ struct ism_hello {
     int32_t pid;
     uint32_t proof_kind;
     uint64_t pid_space; /* equal for processes that see each other's ids */
-    uint64_t patience;  /* nanoseconds that it waits for the others to join; 0: for ever */
+    uint64_t timeout;   /* nanoseconds that it waits for the others to join; 0: for ever */
     uint64_t waited;    /* how much of that has passed */
     uint64_t remind;    /* nanoseconds after which the missing are named; 0: never */
     unsigned char nonce[ISM_NONCE_SIZE];

@@ -8,10 +8,10 @@
 #include "base/machine.h"
 #include "base/thread.h"
 #include "bootstrap/ending.h"
-#include "bootstrap/gate.h"
+#include "bootstrap/listener.h"
 
 struct ism_rendezvous {
-    struct ism_gate gate;
+    struct ism_listener listener;
     pthread_t thread;
     pthread_mutex_t joining;
     bool joined;
@@ -21,71 +21,74 @@ struct ism_rendezvous {
  * one exits, a launcher may kill this process before it has said why. */
 static void job_ended(void *context, const struct ism_verdict *verdict)
 {
-    struct ism_gate *gate = context;
-    if (gate->meeting->has_launcher && verdict->outcome == ISM_JOB_FAILED &&
+    struct ism_listener *listener = context;
+    if (listener->info->has_launcher && verdict->outcome == ISM_JOB_FAILED &&
         verdict->reason[0] != '\0' && !ism_is_ending())
         ism_log(ISM_LOG_FATAL, "ending the job: %s", verdict->reason);
-    ism_gate_close(gate);
+    ism_listener_close(listener);
 }
 
 static void *run(void *argument)
 {
-    struct ism_gate *gate = argument;
+    struct ism_listener *listener = argument;
     for (;;) {
-        const uint64_t hub_deadline = ism_hub_advance(gate->hub);
-        if (ism_hub_is_done(gate->hub))
+        const uint64_t hub_deadline = ism_hub_advance(listener->hub);
+        if (ism_hub_is_done(listener->hub))
             break;
-        ism_loop_step(gate->loop, ism_earlier(hub_deadline, ism_gate_advance(gate)));
+        ism_loop_step(listener->loop, ism_earlier(hub_deadline, ism_listener_advance(listener)));
     }
     return NULL;
 }
 
 static void destroy(struct ism_rendezvous *rendezvous)
 {
-    ism_gate_close(&rendezvous->gate);
-    if (rendezvous->gate.hub != NULL)
-        ism_hub_destroy(rendezvous->gate.hub);
-    ism_socket_close(rendezvous->gate.loop);
+    ism_listener_close(&rendezvous->listener);
+    if (rendezvous->listener.hub != NULL)
+        ism_hub_destroy(rendezvous->listener.hub);
+    ism_socket_close(rendezvous->listener.loop);
     pthread_mutex_destroy(&rendezvous->joining);
     free(rendezvous);
 }
 
-static enum ism_status prepare(struct ism_gate *gate, const struct ism_hello *hello,
-                               struct ism_wire *wire)
+static enum ism_status prepare(struct ism_listener *listener, const struct ism_hello *hello,
+                               struct ism_framed_socket *socket)
 {
     int ends[2];
     ism_allow_connections((size_t)hello->n_pes);
-    gate->loop = ism_socket_adopt(epoll_create1(EPOLL_CLOEXEC));
+    listener->loop = ism_socket_adopt(epoll_create1(EPOLL_CLOEXEC));
     const struct ism_hub_host host = {
-        gate->loop, gate->meeting->has_launcher ? ISM_TELL_PE_0 : ISM_TELL_EVERY_PE, gate,
+        listener->loop, listener->info->has_launcher ? ISM_TELL_PE_0 : ISM_TELL_EVERY_PE, listener,
         job_ended};
-    if (gate->loop >= 0 && (gate->hub = ism_hub_create(hello->n_pes, &host)) == NULL)
+    if (listener->loop >= 0 && (listener->hub = ism_hub_create(hello->n_pes, &host)) == NULL)
         return ISM_ERR_NO_MEMORY;
-    if (gate->loop < 0 || !ism_gate_open(gate) || ism_socket_pair(ends) != 0)
+    if (listener->loop < 0 || !ism_listener_open(listener) || ism_socket_pair(ends) != 0)
         return ism_system_error(errno, "cannot set up the rendezvous");
 
-    const struct sockaddr_storage address = ism_address_of(gate->meeting->listener);
+    const struct sockaddr_storage address = ism_address_of(listener->info->listen_fd);
     char hint[256];
     snprintf(hint, sizeof hint, "PE 0 listens at %s%s", ism_address_text(&address).text,
              ism_address_is_loopback(&address) ? ", which other hosts cannot reach" : "");
-    ism_hub_set_hint(gate->hub, hint);
-    *wire = ism_wire_over(ends[0], ISM_MEMBER_PAYLOAD_MAX);
-    ism_hub_admit(gate->hub, hello, ism_wire_over(ends[1], 0), (struct ism_process){.pidfd = -1});
+    ism_hub_set_hint(listener->hub, hint);
+    *socket = ism_framed_socket_over(ends[0], ISM_MEMBER_PAYLOAD_MAX);
+    ism_hub_admit(listener->hub, hello, ism_framed_socket_over(ends[1], 0),
+                  (struct ism_process){.pidfd = -1});
     return ISM_OK;
 }
 
-enum ism_status ism_rendezvous_start(struct ism_meeting *meeting, const struct ism_hello *hello,
-                                     struct ism_wire *wire, struct ism_rendezvous **result)
+enum ism_status ism_rendezvous_start(struct ism_rendezvous_info *info,
+                                     const struct ism_hello *hello,
+                                     struct ism_framed_socket *socket,
+                                     struct ism_rendezvous **result)
 {
     struct ism_rendezvous *rendezvous = malloc(sizeof *rendezvous);
     if (rendezvous == NULL)
         return ism_memory_error("the rendezvous");
     *rendezvous =
-        (struct ism_rendezvous){.gate = {.meeting = meeting, .pid_space = hello->pid_space}};
+        (struct ism_rendezvous){.listener = {.info = info, .pid_space = hello->pid_space}};
     pthread_mutex_init(&rendezvous->joining, NULL);
-    enum ism_status status = prepare(&rendezvous->gate, hello, wire);
+    enum ism_status status = prepare(&rendezvous->listener, hello, socket);
     if (status == ISM_OK)
-        status = ism_thread_start(&rendezvous->thread, "isomem-hub", run, &rendezvous->gate);
+        status = ism_thread_start(&rendezvous->thread, "isomem-hub", run, &rendezvous->listener);
     if (status == ISM_OK)
         *result = rendezvous;
     else

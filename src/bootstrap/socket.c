@@ -43,7 +43,7 @@ static struct list {
 static const int fatal_signals[] = {SIGHUP, SIGINT,  SIGQUIT, SIGILL,  SIGABRT, SIGBUS,
                                     SIGFPE, SIGSEGV, SIGPIPE, SIGTERM, SIGXCPU, SIGXFSZ};
 
-static void say_last_words(int signal_number)
+static void say_fatal_signal(int signal_number)
 {
     /* Delivery has reset the action, unless the program saved it and put it back with signal(). If
      * there is another, a later handler is chaining to us, and only a fault cannot go on. */
@@ -51,7 +51,7 @@ static void say_last_words(int signal_number)
                        signal_number == SIGILL || signal_number == SIGFPE;
     struct sigaction action;
     if (sigaction(signal_number, NULL, &action) != 0 ||
-        (action.sa_handler != SIG_DFL && action.sa_handler != say_last_words && !fault))
+        (action.sa_handler != SIG_DFL && action.sa_handler != say_fatal_signal && !fault))
         return;
     (void)signal(signal_number, SIG_DFL);
     const unsigned char words = (unsigned char)signal_number;
@@ -80,10 +80,10 @@ static void set_role(int fd, enum role role)
         return;
     if (role == WATCHED && list->n_watched++ == 0) {
         list->owner = getpid();
-        replace_actions(SIG_DFL, say_last_words);
+        replace_actions(SIG_DFL, say_fatal_signal);
     }
     if (list->roles[fd] == WATCHED && --list->n_watched == 0)
-        replace_actions(say_last_words, SIG_DFL);
+        replace_actions(say_fatal_signal, SIG_DFL);
     list->roles[fd] = (unsigned char)role;
     if (fd >= list->end)
         list->end = fd + 1;
@@ -152,10 +152,10 @@ int ism_socket_open(int family)
     return own_and_unlock(socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
 }
 
-int ism_socket_accept(int listener)
+int ism_socket_accept(int listen_fd)
 {
     lock_list();
-    return own_and_unlock(accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC));
+    return own_and_unlock(accept4(listen_fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC));
 }
 
 int ism_socket_pair(int ends[2])
@@ -252,7 +252,7 @@ bool ism_socket_is_cut(int fd, bool *idle)
 
 /* The urgent byte stays in the stream, since out of band a read or a reset would discard it. Once
  * any byte is there, the kernel knows whether it is that one, and a read stops short of a later. */
-ssize_t ism_socket_receive(int fd, void *data, size_t size, int *last_words)
+ssize_t ism_socket_receive(int fd, void *data, size_t size, int *fatal_signal)
 {
     for (;;) {
         unsigned char next;
@@ -262,7 +262,7 @@ ssize_t ism_socket_receive(int fd, void *data, size_t size, int *last_words)
         if (sockatmark(fd) != 1)
             return recv(fd, data, size, MSG_DONTWAIT);
         if (recv(fd, &next, 1, MSG_DONTWAIT) == 1 && next < NSIG)
-            *last_words = next;
+            *fatal_signal = next;
     }
 }
 

@@ -11,7 +11,7 @@
 
 /* Each yields non-blocking descriptors that close on exec, or -1 with errno set. */
 int ism_socket_open(int family);
-int ism_socket_accept(int listener);
+int ism_socket_accept(int listen_fd);
 int ism_socket_pair(int ends[2]);
 int ism_socket_copy(int fd);
 
@@ -33,8 +33,8 @@ void ism_socket_keep_watch(int fd);
 bool ism_socket_is_cut(int fd, bool *idle);
 
 /* As recv without waiting, on such a connection. A signal that the peer has said it dies of is kept
- * out of the data, and stored in *last_words. */
-ssize_t ism_socket_receive(int fd, void *data, size_t size, int *last_words);
+ * out of the data, and stored in *fatal_signal. */
+ssize_t ism_socket_receive(int fd, void *data, size_t size, int *fatal_signal);
 
 /* Waits for poll events until `deadline` (0: for ever), and returns those that came. */
 int ism_socket_wait(int fd, short events, uint64_t deadline);

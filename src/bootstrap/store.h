@@ -2,7 +2,7 @@
 #ifndef ISM_BOOTSTRAP_STORE_H
 #define ISM_BOOTSTRAP_STORE_H
 
-#include "bootstrap/wire.h"
+#include "bootstrap/framed_socket.h"
 
 struct ism_store_waiter {
     struct ism_store_waiter *next; /* each is from malloc */

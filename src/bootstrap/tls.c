@@ -15,7 +15,7 @@ struct ism_tls {
     BIO_METHOD *socket_method;
 };
 
-struct session {
+struct tls_session {
     struct ism_cipher cipher; /* first, so that the two convert */
     SSL *ssl;
     int fd;
@@ -38,26 +38,27 @@ static const char *take_error(void)
 static int socket_result(BIO *bio, ssize_t result, int direction)
 {
     const struct ism_openssl *api = ism_openssl();
-    struct session *session = api->BIO_get_data(bio);
-    session->socket_error = result < 0 ? errno : 0;
+    struct tls_session *tls_session = api->BIO_get_data(bio);
+    tls_session->socket_error = result < 0 ? errno : 0;
     api->BIO_clear_flags(bio, BIO_FLAGS_RWS | BIO_FLAGS_SHOULD_RETRY);
-    if (session->socket_error == EAGAIN || session->socket_error == EINTR)
+    if (tls_session->socket_error == EAGAIN || tls_session->socket_error == EINTR)
         api->BIO_set_flags(bio, direction | BIO_FLAGS_SHOULD_RETRY);
     return (int)result;
 }
 
 static int socket_read(BIO *bio, char *data, int size)
 {
-    struct session *session = ism_openssl()->BIO_get_data(bio);
+    struct tls_session *tls_session = ism_openssl()->BIO_get_data(bio);
     const ssize_t got =
-        ism_socket_receive(session->fd, data, (size_t)size, &session->cipher.last_words);
+        ism_socket_receive(tls_session->fd, data, (size_t)size, &tls_session->cipher.fatal_signal);
     return socket_result(bio, got, BIO_FLAGS_READ);
 }
 
 static int socket_write(BIO *bio, const char *data, int size)
 {
-    const struct session *session = ism_openssl()->BIO_get_data(bio);
-    return socket_result(bio, send(session->fd, data, (size_t)size, MSG_NOSIGNAL), BIO_FLAGS_WRITE);
+    const struct tls_session *tls_session = ism_openssl()->BIO_get_data(bio);
+    return socket_result(bio, send(tls_session->fd, data, (size_t)size, MSG_NOSIGNAL),
+                         BIO_FLAGS_WRITE);
 }
 
 static long socket_control(BIO *bio, int command, long number, void *pointer)
@@ -66,81 +67,81 @@ static long socket_control(BIO *bio, int command, long number, void *pointer)
     return command == BIO_CTRL_FLUSH;
 }
 
-static ssize_t session_result(struct session *session, int result)
+static ssize_t session_result(struct tls_session *tls_session, int result)
 {
     const struct ism_openssl *api = ism_openssl();
-    const int error = api->SSL_get_error(session->ssl, result);
-    session->wants_to_write = error == SSL_ERROR_WANT_WRITE;
+    const int error = api->SSL_get_error(tls_session->ssl, result);
+    tls_session->wants_to_write = error == SSL_ERROR_WANT_WRITE;
     if (result > 0)
         return result;
     if (error == SSL_ERROR_WANT_READ || error == SSL_ERROR_WANT_WRITE) {
         errno = EAGAIN;
     } else if (error == SSL_ERROR_SSL) {
-        const long verdict = api->SSL_get_verify_result(session->ssl);
+        const long verdict = api->SSL_get_verify_result(tls_session->ssl);
         const char *reason = take_error();
-        if (session->failure == NULL)
-            session->failure =
+        if (tls_session->failure == NULL)
+            tls_session->failure =
                 verdict != X509_V_OK ? api->X509_verify_cert_error_string(verdict) : reason;
         errno = EPROTO;
     } else {
-        errno = session->socket_error != 0 ? session->socket_error : ECONNRESET;
+        errno = tls_session->socket_error != 0 ? tls_session->socket_error : ECONNRESET;
     }
     return -1;
 }
 
 static ssize_t session_read(struct ism_cipher *cipher, void *data, size_t size)
 {
-    struct session *session = (struct session *)cipher;
+    struct tls_session *tls_session = (struct tls_session *)cipher;
     ism_openssl()->ERR_clear_error();
-    return session_result(session, ism_openssl()->SSL_read(session->ssl, data, (int)size));
+    return session_result(tls_session, ism_openssl()->SSL_read(tls_session->ssl, data, (int)size));
 }
 
 static ssize_t session_write(struct ism_cipher *cipher, const void *data, size_t size)
 {
-    struct session *session = (struct session *)cipher;
+    struct tls_session *tls_session = (struct tls_session *)cipher;
     ism_openssl()->ERR_clear_error();
-    return session_result(session, ism_openssl()->SSL_write(session->ssl, data, (int)size));
+    return session_result(tls_session, ism_openssl()->SSL_write(tls_session->ssl, data, (int)size));
 }
 
 static void session_destroy(struct ism_cipher *cipher)
 {
-    struct session *session = (struct session *)cipher;
-    ism_openssl()->SSL_free(session->ssl);
-    free(session);
+    struct tls_session *tls_session = (struct tls_session *)cipher;
+    ism_openssl()->SSL_free(tls_session->ssl);
+    free(tls_session);
 }
 
-bool ism_tls_secure(struct ism_tls *tls, struct ism_wire *wire, bool as_hub)
+bool ism_tls_secure(struct ism_tls *tls, struct ism_framed_socket *socket, bool as_hub)
 {
     const struct ism_openssl *api = ism_openssl();
-    struct session *session = malloc(sizeof *session);
+    struct tls_session *tls_session = malloc(sizeof *tls_session);
     SSL *ssl = api->SSL_new(tls->context);
     BIO *bio = api->BIO_new(tls->socket_method);
-    if (session == NULL || ssl == NULL || bio == NULL) {
+    if (tls_session == NULL || ssl == NULL || bio == NULL) {
         api->BIO_free(bio);
         api->SSL_free(ssl);
-        free(session);
+        free(tls_session);
         return false;
     }
-    *session = (struct session){
+    *tls_session = (struct tls_session){
         .cipher = {.read = session_read, .write = session_write, .destroy = session_destroy},
         .ssl = ssl,
-        .fd = wire->fd};
-    api->BIO_set_data(bio, session);
+        .fd = socket->fd};
+    api->BIO_set_data(bio, tls_session);
     api->BIO_set_init(bio, 1);
     api->SSL_set_bio(ssl, bio, bio);
     (as_hub ? api->SSL_set_accept_state : api->SSL_set_connect_state)(ssl);
-    wire->cipher = &session->cipher;
+    socket->cipher = &tls_session->cipher;
     return true;
 }
 
-const char *ism_tls_failure(const struct ism_wire *wire)
+const char *ism_tls_failure(const struct ism_framed_socket *socket)
 {
-    return wire->cipher != NULL ? ((const struct session *)wire->cipher)->failure : NULL;
+    return socket->cipher != NULL ? ((const struct tls_session *)socket->cipher)->failure : NULL;
 }
 
-bool ism_tls_wants_to_write(const struct ism_wire *wire)
+bool ism_tls_wants_to_write(const struct ism_framed_socket *socket)
 {
-    return wire->cipher != NULL && ((const struct session *)wire->cipher)->wants_to_write;
+    return socket->cipher != NULL && ((const struct tls_session *)socket->cipher)->wants_to_write;
 }
 
 static enum ism_status refuse(const char *what, const char *name)
@@ -246,21 +247,21 @@ void ism_tls_destroy(struct ism_tls *tls)
     (void)tls;
 }
 
-bool ism_tls_secure(struct ism_tls *tls, struct ism_wire *wire, bool as_hub)
+bool ism_tls_secure(struct ism_tls *tls, struct ism_framed_socket *socket, bool as_hub)
 {
-    (void)tls, (void)wire, (void)as_hub;
+    (void)tls, (void)socket, (void)as_hub;
     return false;
 }
 
-const char *ism_tls_failure(const struct ism_wire *wire)
+const char *ism_tls_failure(const struct ism_framed_socket *socket)
 {
-    (void)wire;
+    (void)socket;
     return NULL;
 }
 
-bool ism_tls_wants_to_write(const struct ism_wire *wire)
+bool ism_tls_wants_to_write(const struct ism_framed_socket *socket)
 {
-    (void)wire;
+    (void)socket;
     return false;
 }
 

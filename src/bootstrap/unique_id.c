@@ -1,5 +1,5 @@
 /* A unique id: where PE 0 listens, and a secret. */
-#include "bootstrap/meeting.h"
+#include "bootstrap/rendezvous_info.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -11,7 +11,7 @@
 
 struct contents {
     uint64_t checksum; /* of the rest */
-    int32_t listener;  /* in the process that made the id */
+    int32_t listen_fd; /* in the process that made the id */
     uint8_t hashed;    /* whether the secret is proved by HMAC */
     uint8_t fixed_port;
     uint8_t unused[2];
@@ -51,10 +51,10 @@ static enum ism_status choose_addresses(const struct ism_settings *settings, boo
 }
 
 /* The address that the other PEs dial. */
-static enum ism_status advertise(const struct ism_settings *settings, int listener,
+static enum ism_status advertise(const struct ism_settings *settings, int listen_fd,
                                  struct sockaddr_storage *address)
 {
-    *address = ism_address_of(listener);
+    *address = ism_address_of(listen_fd);
     if (!ism_address_is_wildcard(address))
         return ISM_OK;
     struct ism_interface interface;
@@ -72,20 +72,20 @@ enum ism_status ism_unique_id_create_for(const struct ism_settings *settings, bo
     struct contents contents = {0};
     struct ism_addresses addresses;
     struct sockaddr_storage address;
-    int listener = -1;
+    int listen_fd = -1;
     enum ism_status status = ism_random_fill(contents.secret, sizeof contents.secret);
     if (status == ISM_OK)
         status = choose_addresses(settings, one_host, &addresses);
     if (status == ISM_OK)
-        status = ism_address_listen(&addresses, &listener);
+        status = ism_address_listen(&addresses, &listen_fd);
     if (status == ISM_OK)
-        status = advertise(settings, listener, &address);
+        status = advertise(settings, listen_fd, &address);
     if (status != ISM_OK) {
-        ism_socket_close(listener);
+        ism_socket_close(listen_fd);
         return status;
     }
-    ism_socket_park(listener);
-    contents.listener = listener;
+    ism_socket_park(listen_fd);
+    contents.listen_fd = listen_fd;
     contents.maker = getpid();
     /* Nobody can overhear loopback, so a job on one host is spared the time to load OpenSSL. */
     contents.hashed = !ism_address_is_loopback(&address) && ism_proof_is_available();
@@ -117,28 +117,27 @@ bool ism_unique_id_is_valid(const struct ism_unique_id *id)
 }
 
 enum ism_status ism_unique_id_open(const struct ism_unique_id *id, int pe, bool any_may_host,
-                                   struct ism_meeting *meeting)
+                                   struct ism_rendezvous_info *info)
 {
     struct contents contents;
     if (!unpack(id, &contents))
         return ism_error(ISM_ERR_INVALID,
                          "the unique id is not valid; create it on PE 0, and pass all its bytes to "
                          "the other PEs");
-    meeting->addresses = (struct ism_addresses){.count = 1};
-    memcpy(&meeting->addresses.list[0], contents.address, sizeof contents.address);
-    meeting->frees_port = contents.fixed_port != 0;
-    meeting->secret =
-        (struct ism_secret){.kind = contents.hashed ? ISM_PROOF_HMAC : ISM_PROOF_PLAIN,
-                            .unique = true,
-                            .size = ISM_SECRET_SIZE};
-    memcpy(meeting->secret.bytes, contents.secret, ISM_SECRET_SIZE);
+    info->addresses = (struct ism_addresses){.count = 1};
+    memcpy(&info->addresses.list[0], contents.address, sizeof contents.address);
+    info->frees_port = contents.fixed_port != 0;
+    info->secret = (struct ism_secret){.kind = contents.hashed ? ISM_PROOF_HMAC : ISM_PROOF_PLAIN,
+                                       .unique = true,
+                                       .size = ISM_SECRET_SIZE};
+    memcpy(info->secret.bytes, contents.secret, ISM_SECRET_SIZE);
 
     /* When the id serves a second time, its listener is gone and the number means something else.
      */
-    const struct sockaddr_storage bound = ism_address_of(contents.listener);
+    const struct sockaddr_storage bound = ism_address_of(contents.listen_fd);
     if ((pe == 0 || (any_may_host && contents.maker == getpid())) &&
-        ism_address_port(&bound) == ism_address_port(&meeting->addresses.list[0]) &&
-        ism_socket_claim(contents.listener))
-        meeting->listener = contents.listener;
+        ism_address_port(&bound) == ism_address_port(&info->addresses.list[0]) &&
+        ism_socket_claim(contents.listen_fd))
+        info->listen_fd = contents.listen_fd;
     return ISM_OK;
 }

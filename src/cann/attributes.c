@@ -93,45 +93,45 @@ static int assign_port(const char *call, uint64_t instance, struct ism_port_rang
     return ACLSHMEM_SUCCESS;
 }
 
-static bool take_unique_id(const aclshmemx_uniqueid_t *uid, struct ism_rendezvous *rendezvous)
+static bool take_unique_id(const aclshmemx_uniqueid_t *uid, struct ism_start_plan *plan)
 {
     if (uid == NULL)
         return false;
-    memcpy(&rendezvous->unique_id, uid->internal, sizeof rendezvous->unique_id);
-    rendezvous->boot.method = ISM_BOOT_UNIQUE_ID;
-    rendezvous->boot.unique_id = &rendezvous->unique_id;
-    return ism_unique_id_is_valid(&rendezvous->unique_id);
+    memcpy(&plan->unique_id, uid->internal, sizeof plan->unique_id);
+    plan->boot.method = ISM_BOOT_UNIQUE_ID;
+    plan->boot.unique_id = &plan->unique_id;
+    return ism_unique_id_is_valid(&plan->unique_id);
 }
 
 static int choose_method(const char *call, aclshmemx_bootstrap_t flags,
-                         const aclshmemx_init_attr_t *attr, struct ism_rendezvous *rendezvous)
+                         const aclshmemx_init_attr_t *attr, struct ism_start_plan *plan)
 {
     uint16_t port;
     if ((flags & ACLSHMEMX_INIT_WITH_UNIQUEID) != 0) {
-        if (!take_unique_id(attr->comm_args, rendezvous))
+        if (!take_unique_id(attr->comm_args, plan))
             return ism_error(ACLSHMEM_INVALID_PARAM,
                              "%s: comm_args does not point to a unique id; get one from "
                              "aclshmemx_get_uniqueid on PE 0, and hand it to every PE",
                              call);
     } else if ((flags & ACLSHMEMX_INIT_WITH_MPI) != 0) {
-        rendezvous->boot.method = ISM_BOOT_MPI;
-        rendezvous->boot.mpi_comm = attr->comm_args;
-    } else if (parse_address(rendezvous->address, &port) && port >= LOWEST_PORT) {
-        rendezvous->boot.method = ISM_BOOT_ADDRESS; /* comm_args may dangle */
-        rendezvous->boot.address = rendezvous->address;
-        rendezvous->boot.listen_fd = attr->option_attr.sockFd > 0 ? attr->option_attr.sockFd : 0;
-    } else if (!take_unique_id(attr->comm_args, rendezvous)) {
+        plan->boot.method = ISM_BOOT_MPI;
+        plan->boot.mpi_comm = attr->comm_args;
+    } else if (parse_address(plan->address, &port) && port >= LOWEST_PORT) {
+        plan->boot.method = ISM_BOOT_ADDRESS; /* comm_args may dangle */
+        plan->boot.address = plan->address;
+        plan->boot.listen_fd = attr->option_attr.sockFd > 0 ? attr->option_attr.sockFd : 0;
+    } else if (!take_unique_id(attr->comm_args, plan)) {
         return ism_error(ACLSHMEM_INVALID_PARAM,
                          "%s: ip_port is \"%.64s\", and comm_args holds no unique id; give "
                          "tcp://host:port or tcp6://[address]:port, with a port from %d to 65535",
-                         call, rendezvous->address, LOWEST_PORT);
+                         call, plan->address, LOWEST_PORT);
     }
     return ACLSHMEM_SUCCESS;
 }
 
-int ism_rendezvous_choose(const char *call, aclshmemx_bootstrap_t flags,
+int ism_start_plan_choose(const char *call, aclshmemx_bootstrap_t flags,
                           const aclshmemx_init_attr_t *attr, const struct ism_settings *settings,
-                          struct ism_rendezvous *rendezvous)
+                          struct ism_start_plan *plan)
 {
     if ((flags & (ACLSHMEMX_INIT_WITH_DEFAULT | ACLSHMEMX_INIT_WITH_MPI |
                   ACLSHMEMX_INIT_WITH_UNIQUEID)) == 0)
@@ -140,21 +140,21 @@ int ism_rendezvous_choose(const char *call, aclshmemx_bootstrap_t flags,
                          "_MPI or _UNIQUEID",
                          call, flags);
     const uint32_t seconds = attr->option_attr.shm_init_timeout;
-    *rendezvous = (struct ism_rendezvous){
+    *plan = (struct ism_start_plan){
         .boot = {.pe = attr->my_pe,
                  .n_pes = attr->n_pes,
                  .connect_time = seconds == DEFAULT_TIMEOUT ? 0 : seconds * ISM_SECOND}};
-    memcpy(rendezvous->address, attr->ip_port, sizeof rendezvous->address);
+    memcpy(plan->address, attr->ip_port, sizeof plan->address);
 
     const bool needs_no_port = attr->ip_port[0] == '\0' &&
                                (attr->comm_args != NULL || (flags & ACLSHMEMX_INIT_WITH_MPI) != 0);
     if (attr->instance_id != 0 && !needs_no_port) {
         const int code =
-            assign_port(call, attr->instance_id, settings->instance_ports, rendezvous->address);
+            assign_port(call, attr->instance_id, settings->instance_ports, plan->address);
         if (code != ACLSHMEM_SUCCESS)
             return code;
     }
-    return choose_method(call, flags, attr, rendezvous);
+    return choose_method(call, flags, attr, plan);
 }
 
 int aclshmemx_get_uniqueid(aclshmemx_uniqueid_t *uid)

@@ -6,7 +6,7 @@
 #include "bootstrap/bootstrap.h"
 
 /* `boot` points into the rest. */
-struct ism_rendezvous {
+struct ism_start_plan {
     struct ism_boot_config boot;
     struct ism_unique_id unique_id;
     char address[ACLSHMEM_MAX_IP_PORT_LEN];
@@ -14,8 +14,8 @@ struct ism_rendezvous {
 
 /* Both return the interface's status code, after a message. */
 int ism_attributes_check(const char *call, const aclshmemx_init_attr_t *attr);
-int ism_rendezvous_choose(const char *call, aclshmemx_bootstrap_t flags,
+int ism_start_plan_choose(const char *call, aclshmemx_bootstrap_t flags,
                           const aclshmemx_init_attr_t *attr, const struct ism_settings *settings,
-                          struct ism_rendezvous *rendezvous);
+                          struct ism_start_plan *plan);
 
 #endif

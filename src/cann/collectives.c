@@ -5,32 +5,32 @@
 
 void aclshmem_barrier(aclshmem_team_t team)
 {
-    ism_team_meet(__func__, team, true);
+    ism_cann_barrier(__func__, team, true);
 }
 
 void aclshmem_barrier_all(void)
 {
-    ism_team_meet(__func__, ACLSHMEM_TEAM_WORLD, true);
+    ism_cann_barrier(__func__, ACLSHMEM_TEAM_WORLD, true);
 }
 
 void aclshmem_sync(aclshmem_team_t team)
 {
-    ism_team_meet(__func__, team, true);
+    ism_cann_barrier(__func__, team, true);
 }
 
 void aclshmem_sync_all(void)
 {
-    ism_team_meet(__func__, ACLSHMEM_TEAM_WORLD, true);
+    ism_cann_barrier(__func__, ACLSHMEM_TEAM_WORLD, true);
 }
 
 void aclshmemx_sync_vec(aclshmem_team_t team)
 {
-    ism_team_meet(__func__, team, false);
+    ism_cann_barrier(__func__, team, false);
 }
 
 void aclshmemx_sync_vec_all(void)
 {
-    ism_team_meet(__func__, ACLSHMEM_TEAM_WORLD, false);
+    ism_cann_barrier(__func__, ACLSHMEM_TEAM_WORLD, false);
 }
 
 static void queue_barrier(const char *call, aclshmem_team_t team, aclrtStream stream)

@@ -206,19 +206,19 @@ void isomem_engine_quiet(const char *call, int engine, int pe)
     ism_fence_full(); /* as in ism_quiet */
 }
 
-static void meet(const char *call, aclshmem_team_t team, bool complete)
+static void barrier(const char *call, aclshmem_team_t team, bool complete)
 {
     if (admit(call, ACLSHMEM_DATA_OP_ROCE, NULL, ism_instance_here()->job.pe))
-        ism_team_meet(call, team, complete);
+        ism_cann_barrier(call, team, complete);
 }
 
 int isomem_engine_barrier(const char *call, const aclshmemx_team_t *team, bool complete)
 {
-    meet(call, team != NULL ? team->team_idx : ACLSHMEM_TEAM_INVALID, complete);
+    barrier(call, team != NULL ? team->team_idx : ACLSHMEM_TEAM_INVALID, complete);
     return 0;
 }
 
 void isomem_engine_barrier_all(const char *call, bool complete)
 {
-    meet(call, ACLSHMEM_TEAM_WORLD, complete);
+    barrier(call, ACLSHMEM_TEAM_WORLD, complete);
 }

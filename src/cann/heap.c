@@ -18,7 +18,8 @@ static void *allocate(const char *call, aclshmem_mem_type_t side, size_t size, s
 {
     ism_refuse_in_kernel(call);
     struct ism_instance *instance = ism_active_instance();
-    struct ism_request request = {.size = size, .alignment = alignment, .zeroed = zeroed};
+    struct ism_allocation_request request = {
+        .size = size, .alignment = alignment, .zeroed = zeroed};
     if (ism_check_running(&instance->job, call) != ISM_OK ||
         !find_heap(call, side, &request.heap) || size == 0)
         return NULL;

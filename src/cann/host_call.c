@@ -8,7 +8,7 @@
 #include "cann/caller.h"
 
 enum {
-    PATIENCE_SECONDS = 10
+    TIMEOUT_SECONDS = 10
 };
 
 static void *watch(void *argument)
@@ -16,15 +16,15 @@ static void *watch(void *argument)
     struct ism_host_call *call = argument;
     struct timespec deadline;
     clock_gettime(CLOCK_REALTIME, &deadline);
-    deadline.tv_sec += PATIENCE_SECONDS;
+    deadline.tv_sec += TIMEOUT_SECONDS;
     while (sem_timedwait(&call->done, &deadline) != 0) {
         if (errno == EINTR)
             continue;
         ism_log(ISM_LOG_FATAL,
                 "%s: a kernel has failed on this PE, and %d s later other PEs have still not come; "
                 "they may be waiting for that kernel. Ending the job: mend the fault above",
-                call->name, PATIENCE_SECONDS);
-        ism_boot_report_stall(call->job->boot, PATIENCE_SECONDS * ISM_SECOND, true);
+                call->name, TIMEOUT_SECONDS);
+        ism_boot_report_stall(call->job->boot, TIMEOUT_SECONDS * ISM_SECOND, true);
     }
     return NULL;
 }
@@ -40,7 +40,7 @@ void ism_host_call_begin(struct ism_host_call *call, struct ism_instance *instan
     call->job = &instance->job;
     call->name = name;
     sem_init(&call->done, 0, 0);
-    call->watched = ism_thread_start(&call->watcher, "isomem-patience", watch, call) == ISM_OK;
+    call->watched = ism_thread_start(&call->watcher, "isomem-timeout", watch, call) == ISM_OK;
 }
 
 void ism_host_call_end(struct ism_host_call *call)

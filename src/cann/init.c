@@ -118,17 +118,17 @@ int aclshmemx_init_attr(aclshmemx_bootstrap_t flags, aclshmemx_init_attr_t *attr
                          " is running already; finalize it, or choose another instance_id",
                          __func__, attr->instance_id);
 
-    struct ism_rendezvous rendezvous;
-    code = ism_rendezvous_choose(__func__, flags, attr, &settings, &rendezvous);
+    struct ism_start_plan plan;
+    code = ism_start_plan_choose(__func__, flags, attr, &settings, &plan);
     if (code == ACLSHMEM_SUCCESS)
-        code = start_instance(__func__, attr, &rendezvous.boot, profiled_pe(&settings));
+        code = start_instance(__func__, attr, &plan.boot, profiled_pe(&settings));
     if (code == ACLSHMEM_SUCCESS)
-        memcpy(attr->ip_port, rendezvous.address, sizeof attr->ip_port);
+        memcpy(attr->ip_port, plan.address, sizeof attr->ip_port);
     return code;
 }
 
 /* The PEs meet once before the job starts to come apart, while a wait can still be reported. */
-static enum ism_status meet_for_the_end(struct ism_instance *instance, const char *call)
+static enum ism_status sync_before_end(struct ism_instance *instance, const char *call)
 {
     ism_instance_await(instance, call, &instance->kernels);
     instance->has_new_fault = instance->has_faulted;
@@ -150,7 +150,7 @@ static int finalize(const char *call, uint64_t id)
         return ism_error(ACLSHMEM_INNER_ERROR,
                          "%s: instance %" PRIu64 " is not running; finalize each instance once",
                          call, id);
-    if (meet_for_the_end(instance, call) != ISM_OK ||
+    if (sync_before_end(instance, call) != ISM_OK ||
         ism_world_finish(ism_world_of(instance), call) != ISM_OK)
         return ACLSHMEM_INNER_ERROR;
     ism_instance_remove(instance);

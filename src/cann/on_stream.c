@@ -6,7 +6,7 @@
 #include "cann/operations.h"
 
 /* The end of each one's kernel completes it. */
-struct request {
+struct queued_call {
     enum {
         PUT,
         GET,
@@ -24,63 +24,62 @@ struct request {
 
 static void perform(const void *arguments)
 {
-    const struct request *request = arguments;
-    switch (request->kind) {
+    const struct queued_call *queued = arguments;
+    switch (queued->kind) {
     case PUT:
-        ism_cann_put(request->call, request->dst, request->src, request->bytes, 1);
+        ism_cann_put(queued->call, queued->dst, queued->src, queued->bytes, 1);
         break;
     case GET:
-        ism_cann_get(request->call, request->dst, request->src, request->bytes, 1);
+        ism_cann_get(queued->call, queued->dst, queued->src, queued->bytes, 1);
         break;
     case SIGNAL:
-        ism_cann_signal(request->call, request->dst, request->value, request->op);
+        ism_cann_signal(queued->call, queued->dst, queued->value, queued->op);
         break;
     case WAIT:
-        isomem_wait_signal(request->call.name, request->dst, request->op, request->value);
+        isomem_wait_signal(queued->call.name, queued->dst, queued->op, queued->value);
         break;
     case QUIET:
-        ism_cann_quiet(request->call.name);
+        ism_cann_quiet(queued->call.name);
         break;
     }
 }
 
-static void queue(struct request request, aclrtStream stream)
+static void queue(struct queued_call queued, aclrtStream stream)
 {
-    ism_refuse_in_kernel(request.call.name);
+    ism_refuse_in_kernel(queued.call.name);
     /* A wait may be for something that the host does only after its next barrier. */
-    const bool implicit = stream == NULL && request.kind != WAIT;
+    const bool implicit = stream == NULL && queued.kind != WAIT;
     struct ism_instance *instance = ism_active_instance();
-    ism_queue_call(instance, request.call.name, perform, &request, sizeof request, stream,
-                   implicit);
+    ism_queue_call(instance, queued.call.name, perform, &queued, sizeof queued, stream, implicit);
     if (!ism_job_is_running(&instance->job))
-        ism_queue_failure(request.call.name, stream);
+        ism_queue_failure(queued.call.name, stream);
 }
 
 void aclshmemx_putmem_on_stream(void *dst, const void *src, size_t bytes, int pe,
                                 aclrtStream stream)
 {
-    queue((struct request){PUT, ISM_THIS_CALL(pe, true), dst, src, .bytes = bytes}, stream);
+    queue((struct queued_call){PUT, ISM_THIS_CALL(pe, true), dst, src, .bytes = bytes}, stream);
 }
 
 void aclshmemx_getmem_on_stream(void *dst, const void *src, size_t bytes, int pe,
                                 aclrtStream stream)
 {
-    queue((struct request){GET, ISM_THIS_CALL(pe, true), dst, src, .bytes = bytes}, stream);
+    queue((struct queued_call){GET, ISM_THIS_CALL(pe, true), dst, src, .bytes = bytes}, stream);
 }
 
 void aclshmemx_signal_op_on_stream(int32_t *sig, int32_t signal, int sig_op, int pe,
                                    aclrtStream stream)
 {
-    queue((struct request){SIGNAL, ISM_THIS_CALL(pe, true), sig, .value = signal, .op = sig_op},
+    queue((struct queued_call){SIGNAL, ISM_THIS_CALL(pe, true), sig, .value = signal, .op = sig_op},
           stream);
 }
 
 void aclshmemx_signal_wait_until_on_stream(int32_t *sig, int cmp, int32_t value, aclrtStream stream)
 {
-    queue((struct request){WAIT, {.name = __func__}, sig, .value = value, .op = cmp}, stream);
+    queue((struct queued_call){WAIT, {.name = __func__}, sig, .value = value, .op = cmp}, stream);
 }
 
 void aclshmemx_quiet_on_stream(aclrtStream stream)
 {
-    queue((struct request){QUIET, .call = {.name = __func__}}, stream);
+    queue((struct queued_call){QUIET, .call = {.name = __func__}}, stream);
 }

@@ -38,7 +38,8 @@ static aclshmem_team_t free_handle(const struct ism_instance *instance)
     return last_choice;
 }
 
-static aclshmem_team_t seat_team(struct ism_instance *instance, struct ism_team *team, uint64_t id)
+static aclshmem_team_t assign_handle(struct ism_instance *instance, struct ism_team *team,
+                                     uint64_t id)
 {
     const int start = ism_team_pe_of(team, 0);
     const int size = ism_team_size(team);
@@ -73,7 +74,7 @@ static enum ism_status adopt(struct ism_instance *instance, const char *call,
     for (size_t i = 0; i < count; i++) {
         const uint64_t id = ism_digest(parent->shape.id, ++parent->splits);
         if (offspring->teams[i] != NULL) {
-            handles[i] = seat_team(instance, offspring->teams[i], id);
+            handles[i] = assign_handle(instance, offspring->teams[i], id);
             fits &= handles[i] != ACLSHMEM_TEAM_INVALID;
         }
     }

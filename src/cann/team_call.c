@@ -12,8 +12,8 @@ struct device_call {
     struct ism_instance *instance;
     struct ism_team_shape shape;
     struct ism_turns *turns;
-    bool has_ticket;
-    uint64_t ticket;
+    bool has_turn_number;
+    uint64_t turn_number;
 };
 
 static enum ism_status perform(struct ism_team *team, const struct ism_team_call *call)
@@ -42,7 +42,7 @@ static enum ism_status perform(struct ism_team *team, const struct ism_team_call
 static bool take_turn(const struct device_call *device)
 {
     struct ism_turns *turns = device->turns;
-    return (!device->has_ticket || turns->served == device->ticket) && !turns->busy &&
+    return (!device->has_turn_number || turns->served == device->turn_number) && !turns->busy &&
            !atomic_exchange(&turns->busy, true);
 }
 
@@ -72,7 +72,7 @@ static enum ism_status perform_on_twin(const void *argument)
         status = perform(twin, &device->call);
         ism_team_return(twin);
     }
-    if (device->has_ticket)
+    if (device->has_turn_number)
         device->turns->served++;
     device->turns->busy = false;
     ism_bell_ring(waits->bell);
@@ -146,7 +146,7 @@ static void run_queued(const void *arguments)
 
 int ism_team_call_queue(const struct ism_team_call *call, aclrtStream stream)
 {
-    static pthread_mutex_t ticket_lock = PTHREAD_MUTEX_INITIALIZER;
+    static pthread_mutex_t turn_number_lock = PTHREAD_MUTEX_INITIALIZER;
     ism_refuse_in_kernel(call->name);
     struct ism_instance *instance = ism_active_instance();
     struct ism_team_slot *slot;
@@ -157,18 +157,18 @@ int ism_team_call_queue(const struct ism_team_call *call, aclrtStream stream)
         return ism_status_code(instance, status);
     }
 
-    pthread_mutex_lock(&ticket_lock);
+    pthread_mutex_lock(&turn_number_lock);
     const struct device_call device = {*call,        instance, slot->shape,
                                        &slot->turns, true,     slot->turns.issued};
     status =
         ism_queue_call(instance, call->name, run_queued, &device, sizeof device, stream, false);
     if (status == ISM_OK)
         slot->turns.issued++;
-    pthread_mutex_unlock(&ticket_lock);
+    pthread_mutex_unlock(&turn_number_lock);
     return ism_status_code(instance, status);
 }
 
-void ism_team_meet(const char *name, aclshmem_team_t team, bool complete)
+void ism_cann_barrier(const char *name, aclshmem_team_t team, bool complete)
 {
     if (team != ACLSHMEM_TEAM_INVALID)
         ism_team_call_run(&(struct ism_team_call){

@@ -32,6 +32,6 @@ int ism_team_call_run(const struct ism_team_call *call);
 int ism_team_call_queue(const struct ism_team_call *call, aclrtStream stream);
 
 /* A barrier, or a sync unless `complete`. ACLSHMEM_TEAM_INVALID does nothing. */
-void ism_team_meet(const char *name, aclshmem_team_t team, bool complete);
+void ism_cann_barrier(const char *name, aclshmem_team_t team, bool complete);
 
 #endif

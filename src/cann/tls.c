@@ -45,7 +45,7 @@ static struct {
     aclshmem_decrypt_handler decrypt;
 } chosen;
 
-struct session {
+struct tls_files {
     struct ism_tls_config config; /* first */
     char info[INFO_MAX + 1];
     char *authorities[FILES_MAX + 1];
@@ -150,35 +150,36 @@ static enum ism_status read_password(const char *call, const char *path, char *p
     return ISM_OK;
 }
 
-static enum ism_status find_password(const char *call, const char *path, struct session *session)
+static enum ism_status find_password(const char *call, const char *path,
+                                     struct tls_files *tls_files)
 {
     struct secret password = chosen.password;
     if (password.text == NULL && path != NULL) {
-        const enum ism_status status = read_password(call, path, session->stored);
+        const enum ism_status status = read_password(call, path, tls_files->stored);
         if (status != ISM_OK)
             return status;
-        password = (struct secret){session->stored, strlen(session->stored)};
+        password = (struct secret){tls_files->stored, strlen(tls_files->stored)};
     }
-    session->config.key_password = password.text;
+    tls_files->config.key_password = password.text;
     if (password.text == NULL || chosen.decrypt == NULL)
         return ISM_OK;
     size_t size = PASSWORD_MAX;
-    const int result = chosen.decrypt(password.text, password.size, session->decrypted, &size);
+    const int result = chosen.decrypt(password.text, password.size, tls_files->decrypted, &size);
     if (result != 0 || size > PASSWORD_MAX)
         return ism_error(ISM_ERR_INVALID,
                          "%s: the decrypt handler returned %d and a length of %zu; it must return "
                          "0 and at most %d",
                          call, result, size, PASSWORD_MAX);
-    session->decrypted[size] = '\0';
-    session->config.key_password = session->decrypted;
+    tls_files->decrypted[size] = '\0';
+    tls_files->config.key_password = tls_files->decrypted;
     return ISM_OK;
 }
 
-static enum ism_status fill(const char *call, struct session *session)
+static enum ism_status fill(const char *call, struct tls_files *tls_files)
 {
     char *items[ITEM_COUNT] = {0};
-    memcpy(session->info, chosen.info, sizeof session->info);
-    split_items(call, session->info, items);
+    memcpy(tls_files->info, chosen.info, sizeof tls_files->info);
+    split_items(call, tls_files->info, items);
     const char *missing = items[CERTIFICATE] == NULL                           ? "tlsCert"
                           : items[CA_FILES] == NULL                            ? "tlsCaFile"
                           : items[KEY_FILE] == NULL && chosen.key.text == NULL ? "tlsPk"
@@ -188,28 +189,28 @@ static enum ism_status fill(const char *call, struct session *session)
                          "%s: TLS is enabled, but tls_info has no %s; add it in "
                          "aclshmemx_set_conf_store_tls",
                          call, missing);
-    session->config =
+    tls_files->config =
         (struct ism_tls_config){.certificate_file = items[CERTIFICATE],
                                 .key_file = items[KEY_FILE],
                                 .key_pem = chosen.key.text,
-                                .authority_files = (const char *const *)session->authorities,
-                                .revocation_files = (const char *const *)session->revocations,
+                                .authority_files = (const char *const *)tls_files->authorities,
+                                .revocation_files = (const char *const *)tls_files->revocations,
                                 .library_directory = items[LIBRARY_PATH]};
     enum ism_status status =
-        list_files(call, items[CA_PATH], items[CA_FILES], session->authorities);
+        list_files(call, items[CA_PATH], items[CA_FILES], tls_files->authorities);
     if (status == ISM_OK)
-        status = list_files(call, items[CRL_PATH], items[CRL_FILES], session->revocations);
-    return status != ISM_OK ? status : find_password(call, items[PASSWORD_FILE], session);
+        status = list_files(call, items[CRL_PATH], items[CRL_FILES], tls_files->revocations);
+    return status != ISM_OK ? status : find_password(call, items[PASSWORD_FILE], tls_files);
 }
 
-static void discard(struct session *session)
+static void discard(struct tls_files *tls_files)
 {
     for (size_t i = 0; i < FILES_MAX; i++) {
-        free(session->authorities[i]);
-        free(session->revocations[i]);
+        free(tls_files->authorities[i]);
+        free(tls_files->revocations[i]);
     }
-    explicit_bzero(session, sizeof *session);
-    free(session);
+    explicit_bzero(tls_files, sizeof *tls_files);
+    free(tls_files);
 }
 
 enum ism_status ism_tls_open(const char *call, const struct ism_tls_config **config)
@@ -217,19 +218,19 @@ enum ism_status ism_tls_open(const char *call, const struct ism_tls_config **con
     *config = NULL;
     if (!chosen.enabled)
         return ISM_OK;
-    struct session *session = calloc(1, sizeof *session);
-    if (session == NULL)
+    struct tls_files *tls_files = calloc(1, sizeof *tls_files);
+    if (tls_files == NULL)
         return ism_memory_error("the TLS settings");
-    const enum ism_status status = fill(call, session);
+    const enum ism_status status = fill(call, tls_files);
     if (status == ISM_OK)
-        *config = &session->config;
+        *config = &tls_files->config;
     else
-        discard(session);
+        discard(tls_files);
     return status;
 }
 
 void ism_tls_close(const struct ism_tls_config *config)
 {
     if (config != NULL)
-        discard((struct session *)config);
+        discard((struct tls_files *)config);
 }

@@ -46,7 +46,7 @@ static enum ism_status reduce_on_host(const struct ism_reduction *reduction, int
                      receivers);
     if (team->job->trace != NULL && slice.size != 0)
         trace_slice(team, start, slice.size, receivers);
-    return ism_meet_on_host(team, reduction->call);
+    return ism_sync_on_host(team, reduction->call);
 }
 
 static enum ism_status reduce_everywhere(struct ism_reduction *reduction, char *scratch)
@@ -66,7 +66,7 @@ static enum ism_status reduce_everywhere(struct ism_reduction *reduction, char *
 
 static ISM_NOINLINE enum ism_status allreduce_large(struct ism_reduction *reduction,
                                                     const struct ism_buffers *buffers,
-                                                    struct ism_meeting *meeting)
+                                                    struct ism_sync_request *sync)
 {
     struct ism_team *team = reduction->team;
     const bool leads = team->n_hosts > 1 && team->local_rank == 0;
@@ -75,10 +75,10 @@ static ISM_NOINLINE enum ism_status allreduce_large(struct ism_reduction *reduct
     if (scratch_size != 0) {
         scratch = malloc(scratch_size);
         if (scratch == NULL)
-            meeting->failure = ism_memory_error("a reduction");
+            sync->failure = ism_memory_error("a reduction");
     }
-    ism_reduction_offer(reduction, buffers);
-    enum ism_status status = ism_meet(team, meeting);
+    ism_reduction_publish(reduction, buffers);
+    enum ism_status status = ism_sync_exchange(team, sync);
     if (status == ISM_OK && team->n_hosts > 1)
         status = reduce_everywhere(reduction, scratch);
     else if (status == ISM_OK)
@@ -98,7 +98,7 @@ enum ism_status ism_allreduce(struct ism_team *team, const char *call,
     const uint64_t start = ism_collective_begin(team, call);
     struct ism_reduction reduction = {.team = team, .call = call};
     enum ism_status status = ism_reduction_check(&reduction, buffers, type, op);
-    struct ism_meeting meeting = {
+    struct ism_sync_request sync = {
         .call = call,
         .signature = {ISM_KIND_ALLREDUCE,
                       {buffers->count, type, op, ism_place_value(reduction.places.dest)}},
@@ -110,11 +110,11 @@ enum ism_status ism_allreduce(struct ism_team *team, const char *call,
                                     .kernel = reduction.kernel,
                                     .count = buffers->count};
     /* A member that is alone copies its part to the result, whatever the size. */
-    if (status != ISM_OK || share.size <= ism_meet_capacity(team) || team->triplet.size == 1) {
-        meeting.share = status == ISM_OK ? &share : NULL;
-        status = ism_meet(team, &meeting);
+    if (status != ISM_OK || share.size <= ism_sync_capacity(team) || team->triplet.size == 1) {
+        sync.share = status == ISM_OK ? &share : NULL;
+        status = ism_sync_exchange(team, &sync);
     } else {
-        status = allreduce_large(&reduction, buffers, &meeting);
+        status = allreduce_large(&reduction, buffers, &sync);
     }
     return ism_collective_end(team, call, start, status);
 }

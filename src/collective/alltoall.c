@@ -34,8 +34,8 @@ static void copy_elements(void *dest, size_t dest_step, const void *source, size
             &(struct ism_strides){width, count, (ptrdiff_t)dest_step, (ptrdiff_t)source_step});
 }
 
-/* The meet gathers every block of every member, and each picks its own. */
-static enum ism_status exchange_small(const struct alltoall *all, struct ism_meeting meeting)
+/* The sync gathers every block of every member, and each picks its own. */
+static enum ism_status exchange_small(const struct alltoall *all, struct ism_sync_request sync)
 {
     const struct ism_buffers *buffers = all->buffers;
     const size_t members = (size_t)all->team->triplet.size;
@@ -49,8 +49,8 @@ static enum ism_status exchange_small(const struct alltoall *all, struct ism_mee
                                     .total = members * row};
     copy_elements(table + rank * row, buffers->width, buffers->source, all->source_step,
                   members * buffers->count, buffers->width);
-    meeting.share = &share;
-    const enum ism_status status = ism_meet(all->team, &meeting);
+    sync.share = &share;
+    const enum ism_status status = ism_sync_exchange(all->team, &sync);
     for (size_t from = 0; from < members && status == ISM_OK; from++)
         copy_elements((char *)buffers->dest + from * buffers->count * all->dest_step,
                       all->dest_step, table + from * row + rank * all->block, buffers->width,
@@ -106,7 +106,7 @@ static enum ism_status exchange_large(const struct alltoall *all, struct ism_pla
         if (is_remote(pair))
             status = ism_pair_await_arrival(pair);
     }
-    return status != ISM_OK ? status : ism_meet_on_host(team, all->call);
+    return status != ISM_OK ? status : ism_sync_on_host(team, all->call);
 }
 
 static enum ism_status check(const struct alltoall *all, struct ism_places *places)
@@ -143,7 +143,7 @@ enum ism_status ism_alltoall(struct ism_team *team, const char *call,
                            call, dest_stride, source_stride);
     else
         status = check(&all, &places);
-    const struct ism_meeting meeting = {
+    const struct ism_sync_request sync = {
         .call = call,
         .signature = {ISM_KIND_ALLTOALL,
                       {buffers->count, buffers->width, (uint64_t)dest_stride,
@@ -151,11 +151,11 @@ enum ism_status ism_alltoall(struct ism_team *team, const char *call,
         .failure = status};
 
     if (status != ISM_OK || all.block == 0) {
-        status = ism_meet(team, &meeting);
-    } else if (ism_bytes(members * members, all.block) <= ism_meet_capacity(team)) {
-        status = exchange_small(&all, meeting);
+        status = ism_sync_exchange(team, &sync);
+    } else if (ism_bytes(members * members, all.block) <= ism_sync_capacity(team)) {
+        status = exchange_small(&all, sync);
     } else {
-        status = ism_meet(team, &meeting);
+        status = ism_sync_exchange(team, &sync);
         if (status == ISM_OK)
             status = exchange_large(&all, places.dest);
     }

@@ -1,9 +1,9 @@
-/* Checks on a collective's buffers. A member that fails one still goes to the meet. */
+/* Checks on a collective's buffers. A member that fails one still goes to the sync. */
 #ifndef ISM_COLLECTIVE_ARGUMENTS_H
 #define ISM_COLLECTIVE_ARGUMENTS_H
 
 #include "collective/collective.h"
-#include "collective/meet.h"
+#include "collective/sync.h"
 #include "core/address.h"
 
 /* The buffers' places. That of a private or empty buffer has a region beyond the symmetric ones. */

@@ -89,7 +89,7 @@ static enum ism_status broadcast_large(const struct broadcast *broadcast)
     else if (ism_place_is_symmetric(broadcast->places.source))
         status = ism_pair_get((struct ism_pair){team, call, broadcast->root_pe}, dest,
                               broadcast->places.source, broadcast->size);
-    return status != ISM_OK ? status : ism_meet_on_host(team, call);
+    return status != ISM_OK ? status : ism_sync_on_host(team, call);
 }
 
 enum ism_status ism_broadcast(struct ism_team *team, const char *call,
@@ -106,8 +106,8 @@ enum ism_status ism_broadcast(struct ism_team *team, const char *call,
                            "%s: the root is %d; pass its number in the team, from 0 to %d", call,
                            root, team->triplet.size - 1);
 
-    /* The meet carries the data, or else where the root has it. */
-    const bool is_small = ism_meet_carries(team, size, size);
+    /* The sync carries the data, or else where the root has it. */
+    const bool is_small = ism_sync_carries(team, size, size);
     struct ism_share share = {
         .part = &places.source, .result = &places.source, .total = sizeof places.source};
     if (is_small)
@@ -115,12 +115,12 @@ enum ism_status ism_broadcast(struct ism_team *team, const char *call,
                                    .result = is_root && !to_root ? NULL : buffers->dest,
                                    .total = size};
     share.size = is_root ? share.total : 0;
-    const struct ism_meeting meeting = {
+    const struct ism_sync_request sync = {
         .call = call,
         .signature = {ISM_KIND_BROADCAST, {size, (uint64_t)root, ism_place_value(places.dest)}},
         .failure = status,
         .share = status == ISM_OK ? &share : NULL};
-    status = ism_meet(team, &meeting);
+    status = ism_sync_exchange(team, &sync);
     if (status == ISM_OK && !is_small)
         status = broadcast_large(&(struct broadcast){team, call, buffers, size, places,
                                                      ism_triplet_pe(team->triplet, root), to_root});

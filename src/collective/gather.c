@@ -8,7 +8,7 @@
 #include "collective/leaders.h"
 
 enum {
-    SIZES_PER_MEET = ISM_NOTE_PAYLOAD / sizeof(size_t)
+    SIZES_PER_SYNC = ISM_SYNC_PAYLOAD / sizeof(size_t)
 };
 
 struct gather {
@@ -90,7 +90,7 @@ static enum ism_status gather_large(const struct gather *gather)
                               gather->buffers->source, gather->size);
     }
     if (status == ISM_OK)
-        status = ism_meet_on_host(team, gather->call);
+        status = ism_sync_on_host(team, gather->call);
     if (status != ISM_OK || team->n_hosts == 1)
         return status;
     if (gather->team_host != NULL)
@@ -100,15 +100,15 @@ static enum ism_status gather_large(const struct gather *gather)
                                                  offset_of(gather, team->triplet.size));
 }
 
-static enum ism_status meet_and_gather_large(struct gather *gather, struct ism_meeting *meeting)
+static enum ism_status sync_and_gather_large(struct gather *gather, struct ism_sync_request *sync)
 {
     struct ism_team *team = gather->team;
-    if (meeting->failure == ISM_OK && team->n_hosts > 1 && team->local_rank == 0) {
+    if (sync->failure == ISM_OK && team->n_hosts > 1 && team->local_rank == 0) {
         gather->team_host = calloc((size_t)team->job->n_hosts, sizeof *gather->team_host);
         if (gather->team_host == NULL)
-            meeting->failure = ism_memory_error("a gather");
+            sync->failure = ism_memory_error("a gather");
     }
-    enum ism_status status = ism_meet(team, meeting);
+    enum ism_status status = ism_sync_exchange(team, sync);
     if (status == ISM_OK)
         status = gather_large(gather);
     free(gather->team_host);
@@ -129,15 +129,15 @@ ISM_INLINE enum ism_status run_gather(struct gather *gather, enum ism_kind kind,
     const enum ism_status failure =
         ism_check_buffers(team->job, gather->call, gather->buffers, spans, &places);
     const size_t compared = kind == ISM_KIND_COLLECT ? share.total : share.size;
-    struct ism_meeting meeting = {.call = gather->call,
-                                  .signature = {kind, {compared, ism_place_value(places.dest)}},
-                                  .failure = failure};
-    if (failure == ISM_OK && ism_meet_carries(team, largest, share.total)) {
-        meeting.share = &share;
-        return ism_meet(team, &meeting);
+    struct ism_sync_request sync = {.call = gather->call,
+                                    .signature = {kind, {compared, ism_place_value(places.dest)}},
+                                    .failure = failure};
+    if (failure == ISM_OK && ism_sync_carries(team, largest, share.total)) {
+        sync.share = &share;
+        return ism_sync_exchange(team, &sync);
     }
     gather->dest = places.dest;
-    return meet_and_gather_large(gather, &meeting);
+    return sync_and_gather_large(gather, &sync);
 }
 
 enum ism_status ism_allgather(struct ism_team *team, const char *call,
@@ -149,23 +149,23 @@ enum ism_status ism_allgather(struct ism_team *team, const char *call,
                               run_gather(&gather, ISM_KIND_ALLGATHER, gather.size));
 }
 
-/* Tells every member the sizes of all parts, in as many meets as that takes. */
+/* Tells every member the sizes of all parts, in as many syncs as that takes. */
 static enum ism_status share_sizes(const struct gather *gather, size_t *sizes)
 {
     struct ism_team *team = gather->team;
     const size_t members = (size_t)team->triplet.size;
-    struct ism_meeting meeting = {.call = gather->call, .signature = {.kind = ISM_KIND_COLLECT}};
+    struct ism_sync_request sync = {.call = gather->call, .signature = {.kind = ISM_KIND_COLLECT}};
     enum ism_status status = ISM_OK;
-    for (size_t first = 0; first < members && status == ISM_OK; first += SIZES_PER_MEET) {
-        const size_t count = ism_min(SIZES_PER_MEET, members - first);
+    for (size_t first = 0; first < members && status == ISM_OK; first += SIZES_PER_SYNC) {
+        const size_t count = ism_min(SIZES_PER_SYNC, members - first);
         const size_t index = (size_t)team->rank - first;
         const struct ism_share share = {.part = &gather->size,
                                         .size = index < count ? sizeof *sizes : 0,
                                         .offset = index < count ? index * sizeof *sizes : 0,
                                         .result = sizes + first,
                                         .total = count * sizeof *sizes};
-        meeting.share = &share;
-        status = ism_meet(team, &meeting);
+        sync.share = &share;
+        status = ism_sync_exchange(team, &sync);
     }
     return status;
 }
@@ -197,9 +197,10 @@ enum ism_status ism_collect(struct ism_team *team, const char *call,
     if (offsets != NULL)
         status = collect(&gather, offsets);
     else
-        status = ism_meet(team, &(struct ism_meeting){.call = call,
-                                                      .signature = {.kind = ISM_KIND_COLLECT},
-                                                      .failure = ism_memory_error("a collect")});
+        status = ism_sync_exchange(
+            team, &(struct ism_sync_request){.call = call,
+                                             .signature = {.kind = ISM_KIND_COLLECT},
+                                             .failure = ism_memory_error("a collect")});
     free(offsets);
     return ism_collective_end(team, call, start, status);
 }

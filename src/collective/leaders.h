@@ -47,13 +47,13 @@ static inline enum ism_side ism_cube_side(struct ism_cube cube, int distance)
 }
 
 /* A reduction of `count` elements, which are `size` bytes. */
-struct ism_operation {
+struct ism_leader_step {
     ism_reduce_kernel *kernel;
     size_t count;
     size_t size;
 };
 
-static inline void ism_combine(struct ism_operation operation, void *dest, const void *ours,
+static inline void ism_combine(struct ism_leader_step operation, void *dest, const void *ours,
                                const void *theirs, enum ism_side side)
 {
     if (side == ISM_SIDE_WHOLE)

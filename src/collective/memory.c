@@ -4,11 +4,11 @@
 
 #include "base/copy.h"
 #include "base/log.h"
-#include "collective/meet.h"
+#include "collective/sync.h"
 #include "core/heap.h"
 
 /* A live allocation. */
-struct block {
+struct heap_block {
     void *pointer;
     enum ism_region_id heap;
     struct ism_range range;
@@ -22,23 +22,23 @@ static enum ism_status check_alignment(const char *call, size_t alignment)
                      alignment);
 }
 
-static enum ism_status identify(struct ism_job *job, const char *call, struct block *block)
+static enum ism_status identify(struct ism_job *job, const char *call, struct heap_block *block)
 {
     return ism_heap_identify(job, call, block->pointer, &block->heap, &block->range);
 }
 
-static uint64_t place_of(const struct block *block)
+static uint64_t place_of(const struct heap_block *block)
 {
     return ism_place_value(ism_place_at(block->heap, block->range.offset));
 }
 
 /* Keeps a block that has just been taken, or is NULL, on all PEs or on none. */
-static enum ism_status agree_on_block(struct ism_team *world, struct ism_meeting *meeting,
+static enum ism_status agree_on_block(struct ism_team *world, struct ism_sync_request *sync,
                                       enum ism_region_id heap, void *taken, void **pointer)
 {
-    if (taken == NULL && meeting->failure == ISM_OK)
-        meeting->failure = ISM_ERR_NO_MEMORY;
-    const enum ism_status status = ism_complete_and_meet(world, meeting);
+    if (taken == NULL && sync->failure == ISM_OK)
+        sync->failure = ISM_ERR_NO_MEMORY;
+    const enum ism_status status = ism_quiet_and_sync(world, sync);
     if (status != ISM_OK && taken != NULL)
         ism_heap_release(world->job, heap, taken);
     *pointer = status == ISM_OK ? taken : NULL;
@@ -46,23 +46,23 @@ static enum ism_status agree_on_block(struct ism_team *world, struct ism_meeting
 }
 
 enum ism_status ism_allocate(struct ism_team *world, const char *call,
-                             const struct ism_request *request, void **pointer)
+                             const struct ism_allocation_request *request, void **pointer)
 {
     *pointer = NULL;
     if (request->size == 0)
         return ISM_OK;
     const uint64_t start = ism_collective_begin(world, call);
-    struct ism_meeting meeting = {
+    struct ism_sync_request sync = {
         .call = call,
         .signature = {ISM_KIND_ALLOCATE, {request->size, request->alignment, request->heap}},
         .failure = check_alignment(call, request->alignment)};
     void *taken = NULL;
-    if (meeting.failure == ISM_OK)
+    if (sync.failure == ISM_OK)
         taken = ism_heap_take(world->job, call, request->heap, request->size, request->alignment);
     if (taken != NULL && request->zeroed)
         memset(taken, 0, request->size);
     return ism_collective_end(world, call, start,
-                              agree_on_block(world, &meeting, request->heap, taken, pointer));
+                              agree_on_block(world, &sync, request->heap, taken, pointer));
 }
 
 enum ism_status ism_free(struct ism_team *world, const char *call, void *pointer)
@@ -70,36 +70,37 @@ enum ism_status ism_free(struct ism_team *world, const char *call, void *pointer
     if (pointer == NULL)
         return ISM_OK;
     const uint64_t start = ism_collective_begin(world, call);
-    struct block block = {.pointer = pointer};
+    struct heap_block block = {.pointer = pointer};
     const enum ism_status found = identify(world->job, call, &block);
-    const struct ism_meeting meeting = {
+    const struct ism_sync_request sync = {
         .call = call, .signature = {ISM_KIND_FREE, {place_of(&block)}}, .failure = found};
-    const enum ism_status status = ism_complete_and_meet(world, &meeting);
+    const enum ism_status status = ism_quiet_and_sync(world, &sync);
     if (status == ISM_OK)
         ism_heap_release(world->job, block.heap, pointer);
     return ism_collective_end(world, call, start, status);
 }
 
 /* ISM_ERR_NO_MEMORY, with the block as it was, unless it works on every PE. */
-static enum ism_status resize_in_place(struct ism_team *world, struct ism_meeting meeting,
-                                       const struct block *block, size_t size)
+static enum ism_status resize_in_place(struct ism_team *world, struct ism_sync_request sync,
+                                       const struct heap_block *block, size_t size)
 {
     struct ism_job *job = world->job;
-    const bool resized = ism_heap_resize(job, meeting.call, block->heap, block->pointer, size);
-    meeting.failure = resized ? ISM_OK : ISM_ERR_NO_MEMORY;
-    const enum ism_status status = ism_meet(world, &meeting);
+    const bool resized = ism_heap_resize(job, sync.call, block->heap, block->pointer, size);
+    sync.failure = resized ? ISM_OK : ISM_ERR_NO_MEMORY;
+    const enum ism_status status = ism_sync_exchange(world, &sync);
     if (status != ISM_OK && resized)
-        (void)ism_heap_resize(job, meeting.call, block->heap, block->pointer, block->range.size);
+        (void)ism_heap_resize(job, sync.call, block->heap, block->pointer, block->range.size);
     return status;
 }
 
-static enum ism_status move(struct ism_team *world, struct ism_meeting meeting,
-                            const struct block *block, size_t size, size_t alignment, void **moved)
+static enum ism_status move(struct ism_team *world, struct ism_sync_request sync,
+                            const struct heap_block *block, size_t size, size_t alignment,
+                            void **moved)
 {
-    void *taken = ism_heap_take(world->job, meeting.call, block->heap, size, alignment);
+    void *taken = ism_heap_take(world->job, sync.call, block->heap, size, alignment);
     if (taken != NULL)
         ism_copy(taken, block->pointer, ism_min(size, block->range.size));
-    const enum ism_status status = agree_on_block(world, &meeting, block->heap, taken, moved);
+    const enum ism_status status = agree_on_block(world, &sync, block->heap, taken, moved);
     if (status == ISM_OK)
         ism_heap_release(world->job, block->heap, block->pointer);
     return status;
@@ -108,24 +109,24 @@ static enum ism_status move(struct ism_team *world, struct ism_meeting meeting,
 static enum ism_status reallocate(struct ism_team *world, const char *call, void *pointer,
                                   size_t size, size_t alignment, void **moved)
 {
-    struct block block = {.pointer = pointer};
+    struct heap_block block = {.pointer = pointer};
     const bool found = identify(world->job, call, &block) == ISM_OK;
-    const struct ism_meeting meeting = {
+    const struct ism_sync_request sync = {
         .call = call,
         .signature = {ISM_KIND_REALLOCATE, {size, alignment, place_of(&block)}},
         .failure = found ? check_alignment(call, alignment) : ISM_ERR_MISMATCH};
     /* After this, nobody writes to the old block. */
-    enum ism_status status = ism_complete_and_meet(world, &meeting);
+    enum ism_status status = ism_quiet_and_sync(world, &sync);
     if (status != ISM_OK)
         return status;
     if ((block.range.offset & (alignment - 1)) == 0) {
-        status = resize_in_place(world, meeting, &block, size);
+        status = resize_in_place(world, sync, &block, size);
         if (status == ISM_OK)
             *moved = pointer;
         if (status != ISM_ERR_NO_MEMORY)
             return status;
     }
-    return move(world, meeting, &block, size, alignment, moved);
+    return move(world, sync, &block, size, alignment, moved);
 }
 
 enum ism_status ism_reallocate(struct ism_team *world, const char *call, void *pointer, size_t size,

@@ -4,7 +4,7 @@
 
 #include "collective/team.h"
 
-struct ism_request {
+struct ism_allocation_request {
     enum ism_region_id heap;
     size_t size;      /* 0 gives NULL with no barrier; SIZE_MAX is an overflowed count */
     size_t alignment; /* refused unless a power of two */
@@ -15,7 +15,7 @@ struct ism_request {
  * a bad alignment (ISM_ERR_INVALID), leave the job usable. ISM_ERR_MISMATCH means that another PE
  * is in a different call. */
 enum ism_status ism_allocate(struct ism_team *world, const char *call,
-                             const struct ism_request *request, void **pointer);
+                             const struct ism_allocation_request *request, void **pointer);
 
 /* NULL does nothing. A double or interior free is ISM_ERR_INVALID, and different pointers on
  * different PEs are ISM_ERR_MISMATCH; nothing is freed then. */

@@ -2,7 +2,7 @@
 #include <stdio.h>
 
 #include "base/log.h"
-#include "collective/notes.h"
+#include "collective/sync_message.h"
 
 enum form {
     FORM_NUMBER,
@@ -164,11 +164,11 @@ static void report(const struct dispute *dispute, int index)
     ism_log(ISM_LOG_ERROR, "%s", buffer);
 }
 
-enum ism_status ism_explain_mismatch(struct ism_team *team, const struct ism_meeting *meeting,
+enum ism_status ism_explain_mismatch(struct ism_team *team, const struct ism_sync_request *sync,
                                      enum ism_status failure)
 {
-    struct dispute dispute = {.first = {.signature = meeting->signature, .pe = team->job->pe}};
-    snprintf(dispute.first.call, sizeof dispute.first.call, "%s", meeting->call);
+    struct dispute dispute = {.first = {.signature = sync->signature, .pe = team->job->pe}};
+    snprintf(dispute.first.call, sizeof dispute.first.call, "%s", sync->call);
     dispute.other = dispute.first;
     const struct ism_share share = {.part = &dispute,
                                     .size = sizeof dispute,
@@ -176,7 +176,7 @@ enum ism_status ism_explain_mismatch(struct ism_team *team, const struct ism_mee
                                     .total = sizeof dispute,
                                     .kernel = merge_disputes,
                                     .count = 1};
-    struct ism_meeting again = {.call = meeting->call, .share = &share};
+    struct ism_sync_request again = {.call = sync->call, .share = &share};
     if (ism_exchange_unchecked(team, &again).failure != ISM_OK)
         return ISM_ERR_CANCELLED;
 
@@ -191,7 +191,7 @@ enum ism_status ism_explain_mismatch(struct ism_team *team, const struct ism_mee
         return ISM_ERR_CANCELLED;
 
     /* An allocation of different sizes fails like any other, and the job can go on. */
-    const enum ism_kind kind = meeting->signature.kind;
+    const enum ism_kind kind = sync->signature.kind;
     const bool is_refusal =
         allocates(kind) && is_value(index) && fields[kind][index].form != FORM_PLACE;
     return is_refusal ? ISM_ERR_INVALID : ISM_ERR_MISMATCH;

@@ -1,4 +1,4 @@
-/* The leaders' part of an all-reduce that does not fit a note.
+/* The leaders' part of an all-reduce that does not fit a sync message.
  *
  * Up to a size, whole vectors go by recursive doubling. Beyond it, each leader comes to own a slice
  * of the result and then hands it out. It fetches its operands, so that its scratch is never
@@ -33,9 +33,9 @@ static struct ism_pair with_host(const struct leader *leader, int host)
     return ism_pair_with_host(leader->reduction->team, leader->reduction->call, host);
 }
 
-static struct ism_operation operation_on(const struct ism_reduction *reduction, size_t size)
+static struct ism_leader_step operation_on(const struct ism_reduction *reduction, size_t size)
 {
-    return (struct ism_operation){reduction->kernel, size / reduction->width, size};
+    return (struct ism_leader_step){reduction->kernel, size / reduction->width, size};
 }
 
 static void merge_vector(const struct ism_doubling *doubling, const struct ism_message *message,
@@ -61,7 +61,7 @@ static enum ism_status absorb(const struct leader *leader, struct ism_pair pair,
                               struct ism_range range, enum ism_side side)
 {
     struct ism_place theirs = {0};
-    enum ism_status status = ism_pair_await_offer(pair, &theirs);
+    enum ism_status status = ism_pair_await_place(pair, &theirs);
     if (status == ISM_OK)
         status = ism_pair_get(pair, leader->scratch, ism_place_plus(theirs, range.offset),
                               ism_min(PIECE, range.size));
@@ -101,7 +101,7 @@ static enum ism_status halve_and_double(struct leader *leader, struct ism_cube c
     struct ism_range half = ism_slice(range.size, 2, side == ISM_SIDE_LEFT);
     half.offset += range.offset;
 
-    enum ism_status status = ism_pair_offer(pair, leader->operand);
+    enum ism_status status = ism_pair_send_place(pair, leader->operand);
     if (status == ISM_OK)
         status = absorb(leader, pair, half, side);
     leader->operand = leader->reduction->places.dest;
@@ -118,7 +118,7 @@ static enum ism_status reduce_in_cube(struct leader *leader, struct ism_cube cub
     const struct ism_range all = {0, leader->reduction->size};
     enum ism_status status = ISM_OK;
     if (cube.sits_out) {
-        status = ism_pair_offer(twin, leader->operand);
+        status = ism_pair_send_place(twin, leader->operand);
         return status != ISM_OK ? status : ism_pair_await_arrival(twin);
     }
     if (cube.is_pair) {
@@ -147,8 +147,8 @@ static enum ism_status reduce_in_ring(const struct leader *leader)
     const struct ism_pair after = with_host(leader, (team->host + 1) % hosts);
     enum ism_status status = ISM_OK;
     for (int step = 1; step < hosts && status == ISM_OK; step++) {
-        status =
-            ism_pair_offer(after, step == 1 ? leader->operand : leader->reduction->places.dest);
+        status = ism_pair_send_place(after,
+                                     step == 1 ? leader->operand : leader->reduction->places.dest);
         if (status == ISM_OK)
             status = absorb(leader, before, ring_slice(leader, step), ISM_SIDE_LEFT);
     }

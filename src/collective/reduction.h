@@ -43,26 +43,26 @@ static inline struct ism_range ism_slice(size_t size, int parts, int index)
     return (struct ism_range){begin, ism_min(each, size - begin)};
 }
 
-/* Before the first meet: lets the other members find this one's operand. A private one is copied
+/* Before the first sync: lets the other members find this one's operand. A private one is copied
  * to dest, and reduced in place. */
-static inline void ism_reduction_offer(struct ism_reduction *reduction,
-                                       const struct ism_buffers *buffers)
+static inline void ism_reduction_publish(struct ism_reduction *reduction,
+                                         const struct ism_buffers *buffers)
 {
     if (!ism_place_is_symmetric(reduction->places.source)) {
         ism_copy(buffers->dest, buffers->source, reduction->size);
         reduction->places.source = reduction->places.dest;
     }
     /* A store would take the line from its readers, even if it changed nothing. */
-    struct ism_seat *seat = reduction->team->members[reduction->team->local_rank].seat;
-    if (seat != NULL && ism_place_value(seat->source) != ism_place_value(reduction->places.source))
-        seat->source = reduction->places.source;
+    struct ism_member_slot *slot = reduction->team->members[reduction->team->local_rank].slot;
+    if (slot != NULL && ism_place_value(slot->source) != ism_place_value(reduction->places.source))
+        slot->source = reduction->places.source;
 }
 
 /* The buffers of a member on this host, which it shares with others. */
 static inline const char *ism_reduction_source(const struct ism_reduction *reduction, int member)
 {
     const struct ism_member *entry = &reduction->team->members[member];
-    return ism_place_pointer(reduction->team->job, entry->seat->source, entry->pe);
+    return ism_place_pointer(reduction->team->job, entry->slot->source, entry->pe);
 }
 
 static inline char *ism_reduction_dest(const struct ism_reduction *reduction, int member)

@@ -4,21 +4,21 @@
 
 #define PIECE (256 * ISM_KIB)
 
-/* The meet gathers all operands. */
+/* The sync gathers all operands. */
 static enum ism_status scan_small(const struct ism_reduction *reduction,
-                                  const struct ism_buffers *buffers, struct ism_meeting meeting,
+                                  const struct ism_buffers *buffers, struct ism_sync_request sync,
                                   bool inclusive)
 {
     struct ism_team *team = reduction->team;
     const size_t size = reduction->size;
-    alignas(ISM_NOTE_HEADER) char operands[ISM_LONG_PAYLOAD];
+    alignas(ISM_SYNC_HEADER) char operands[ISM_LONG_PAYLOAD];
     const struct ism_share share = {.part = buffers->source,
                                     .size = size,
                                     .offset = (size_t)team->rank * size,
                                     .result = operands,
                                     .total = (size_t)team->triplet.size * size};
-    meeting.share = &share;
-    const enum ism_status status = ism_meet(team, &meeting);
+    sync.share = &share;
+    const enum ism_status status = ism_sync_exchange(team, &sync);
     if (status != ISM_OK)
         return status;
     const size_t terms = (size_t)team->rank + inclusive;
@@ -56,7 +56,7 @@ static enum ism_status scan_on_host(const struct ism_reduction *reduction, bool 
     for (size_t done = 0; done < slice.size; done += ISM_REDUCE_BLOCK)
         scan_block(reduction, slice.offset + done, ism_min(ISM_REDUCE_BLOCK, slice.size - done),
                    inclusive);
-    return ism_meet_on_host(team, reduction->call);
+    return ism_sync_on_host(team, reduction->call);
 }
 
 /* Among the ranks from `first` on, sends `data` up by `distance`, and takes what comes from below:
@@ -107,7 +107,7 @@ static enum ism_status scan_by_messages(const struct ism_reduction *reduction,
         const size_t size = ism_min(PIECE, reduction->size - done);
         /* Low ranks receive little, and would run ahead and flood the others. */
         if (done != 0)
-            status = ism_meet_again(reduction->team, reduction->call);
+            status = ism_sync_again(reduction->team, reduction->call);
         ism_copy(data, (const char *)buffers->source + done, size);
         if (status == ISM_OK)
             status = scan_piece(reduction, data, size, inclusive);
@@ -117,13 +117,13 @@ static enum ism_status scan_by_messages(const struct ism_reduction *reduction,
 
 static enum ism_status scan_large(struct ism_reduction *reduction,
                                   const struct ism_buffers *buffers,
-                                  const struct ism_meeting *meeting, bool inclusive)
+                                  const struct ism_sync_request *sync, bool inclusive)
 {
     struct ism_team *team = reduction->team;
     const bool shares_memory = team->n_hosts == 1 && team->n_local > 1;
     if (shares_memory)
-        ism_reduction_offer(reduction, buffers);
-    const enum ism_status status = ism_meet(team, meeting);
+        ism_reduction_publish(reduction, buffers);
+    const enum ism_status status = ism_sync_exchange(team, sync);
     if (status != ISM_OK)
         return status;
     return shares_memory ? scan_on_host(reduction, inclusive)
@@ -136,16 +136,16 @@ enum ism_status ism_scan(struct ism_team *team, const char *call, const struct i
     const uint64_t start = ism_collective_begin(team, call);
     struct ism_reduction reduction = {.team = team, .call = call};
     enum ism_status status = ism_reduction_check(&reduction, buffers, type, ISM_SUM);
-    const struct ism_meeting meeting = {
+    const struct ism_sync_request sync = {
         .call = call,
         .signature = {ISM_KIND_SCAN,
                       {buffers->count, type, inclusive, ism_place_value(reduction.places.dest)}},
         .failure = status};
     if (status != ISM_OK || reduction.size == 0)
-        status = ism_meet(team, &meeting);
-    else if (ism_bytes((size_t)team->triplet.size, reduction.size) <= ism_meet_capacity(team))
-        status = scan_small(&reduction, buffers, meeting, inclusive);
+        status = ism_sync_exchange(team, &sync);
+    else if (ism_bytes((size_t)team->triplet.size, reduction.size) <= ism_sync_capacity(team))
+        status = scan_small(&reduction, buffers, sync, inclusive);
     else
-        status = scan_large(&reduction, buffers, &meeting, inclusive);
+        status = scan_large(&reduction, buffers, &sync, inclusive);
     return ism_collective_end(team, call, start, status);
 }

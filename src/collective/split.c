@@ -1,8 +1,8 @@
-/* New teams from old. Each member sets its side up alone, and one meet of the parent tells all
+/* New teams from old. Each member sets its side up alone, and one sync of the parent tells all
  * whether that worked. */
 #include "base/log.h"
 #include "base/numbers.h"
-#include "collective/meet.h"
+#include "collective/sync.h"
 
 static enum ism_status enrol(struct ism_team *team, const char *call)
 {
@@ -60,10 +60,10 @@ static enum ism_status join(struct ism_team *parent, const char *call, struct is
 }
 
 /* Keeps the new teams on all members or on none. */
-static enum ism_status conclude(struct ism_team *parent, const struct ism_meeting *meeting,
+static enum ism_status conclude(struct ism_team *parent, const struct ism_sync_request *sync,
                                 struct ism_team **teams, size_t count)
 {
-    const enum ism_status status = ism_meet(parent, meeting);
+    const enum ism_status status = ism_sync_exchange(parent, sync);
     if (status == ISM_OK)
         parent->splits++;
     for (size_t i = 0; i < count && status != ISM_OK; i++) {
@@ -78,14 +78,14 @@ enum ism_status ism_team_split(struct ism_team *parent, const char *call, int st
 {
     const uint64_t began = ism_collective_begin(parent, call);
     const struct ism_triplet part = {.start = start, .stride = stride, .size = size};
-    struct ism_meeting meeting = {
+    struct ism_sync_request sync = {
         .call = call,
         .signature = {ISM_KIND_SPLIT, {(uint64_t)start, (uint64_t)stride, (uint64_t)size}},
         .failure = ism_triplet_check(call, part, parent->triplet.size)};
     *team = NULL;
-    if (meeting.failure == ISM_OK)
-        meeting.failure = join(parent, call, part, 0, team);
-    return ism_collective_end(parent, call, began, conclude(parent, &meeting, team, 1));
+    if (sync.failure == ISM_OK)
+        sync.failure = join(parent, call, part, 0, team);
+    return ism_collective_end(parent, call, began, conclude(parent, &sync, team, 1));
 }
 
 static enum ism_status join_grid(struct ism_team *parent, const char *call, int x_range,
@@ -110,10 +110,10 @@ enum ism_status ism_team_split_2d(struct ism_team *parent, const char *call, int
 {
     const uint64_t began = ism_collective_begin(parent, call);
     struct ism_team *teams[2] = {NULL, NULL};
-    const struct ism_meeting meeting = {.call = call,
-                                        .signature = {ISM_KIND_SPLIT_2D, {(uint64_t)x_range}},
-                                        .failure = join_grid(parent, call, x_range, teams)};
-    const enum ism_status status = conclude(parent, &meeting, teams, ISM_COUNT_OF(teams));
+    const struct ism_sync_request sync = {.call = call,
+                                          .signature = {ISM_KIND_SPLIT_2D, {(uint64_t)x_range}},
+                                          .failure = join_grid(parent, call, x_range, teams)};
+    const enum ism_status status = conclude(parent, &sync, teams, ISM_COUNT_OF(teams));
     *row = teams[0];
     *column = teams[1];
     return ism_collective_end(parent, call, began, status);

@@ -120,12 +120,13 @@ enum ism_status ism_team_create(struct ism_world *world, const char *call, uint6
     survey(made, made->members, made->leaders);
 
     if (made->n_local > 1) {
-        const enum ism_status status = ism_room_enter(job, call, id, made->members, made->n_local);
+        const enum ism_status status =
+            ism_team_area_enter(job, call, id, made->members, made->n_local);
         if (status != ISM_OK) {
             free(made);
             return status;
         }
-        made->sequence = made->members[made->local_rank].seat->sequence;
+        made->sequence = made->members[made->local_rank].slot->sequence;
     }
     *team = made;
     return ISM_OK;
@@ -134,8 +135,8 @@ enum ism_status ism_team_create(struct ism_world *world, const char *call, uint6
 void ism_team_free(struct ism_team *team)
 {
     if (team->n_local > 1) {
-        team->members[team->local_rank].seat->sequence = team->sequence;
-        ism_room_leave(team->job, team->members, team->n_local);
+        team->members[team->local_rank].slot->sequence = team->sequence;
+        ism_team_area_leave(team->job, team->members, team->n_local);
     }
     free(team->abandoned_scratch);
     free(team);

@@ -10,7 +10,7 @@ enum {
 
 struct ism_team;
 
-/* Starts the job and makes the team of all its PEs. Sets the config's board size itself. */
+/* Starts the job and makes the team of all its PEs. Sets the config's sync area size itself. */
 enum ism_status ism_world_start(struct ism_job *job, const struct ism_job_config *config,
                                 struct ism_team **world);
 
@@ -35,10 +35,10 @@ enum ism_status ism_team_split_2d(struct ism_team *parent, const char *call, int
 void ism_team_destroy(struct ism_team *team);
 
 /* Lends the team of a triplet of world PEs, with no call by PEs outside it. The caller must be a
- * member. Threads that run collectives on one triplet at once pass different `lane`s; others pass
+ * member. Threads that run collectives on one triplet at once pass different `tag`s; others pass
  * 0. Any number of different triplets can be used over time. */
 enum ism_status ism_team_borrow(struct ism_team *world, const char *call, int start, int stride,
-                                int size, uint64_t lane, struct ism_team **team);
+                                int size, uint64_t tag, struct ism_team **team);
 void ism_team_return(struct ism_team *team);
 
 struct ism_job *ism_team_job(const struct ism_team *team);

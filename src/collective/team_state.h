@@ -5,14 +5,14 @@
 #include <pthread.h>
 #include <sys/queue.h>
 
-#include "collective/board.h"
+#include "collective/sync_area.h"
 #include "collective/team.h"
 
 enum {
     ISM_FLAT_MEMBERS = 8
 };
 
-/* How a team meets. */
+/* How a team syncs. */
 enum ism_shape {
     ISM_SHAPE_FLAT,  /* a few members on one host: everybody reads everybody */
     ISM_SHAPE_TREE,  /* up to each host's leader, between the leaders, and out again */
@@ -31,7 +31,7 @@ struct ism_triplet {
 struct ism_team {
     struct ism_job *job;
     enum ism_shape shape;
-    uint16_t sequence;             /* of the last meet on this host */
+    uint16_t sequence;             /* of the last sync on this host */
     uint64_t digest_mask;          /* 0 when ISOMEM_CHECKS is off */
     _Atomic(const char *) running; /* the collective that this PE is in, or NULL */
     int rank;
@@ -42,7 +42,7 @@ struct ism_team {
     uint16_t *leaders; /* their ranks; NULL if the rank is the host's number */
     struct ism_triplet triplet;
 
-    uint64_t id; /* the same on all members; names the room, and keys the messages */
+    uint64_t id; /* the same on all members; names the team area, and keys the messages */
     uint64_t splits;
     struct ism_world *world;
     TAILQ_ENTRY(ism_team) link; /* among the world's split or borrowed teams */

@@ -2,7 +2,7 @@
 
 #include "base/copy.h"
 #include "base/log.h"
-#include "collective/meet.h"
+#include "collective/sync.h"
 #include "core/address.h"
 
 static struct ism_call call_to(struct ism_pair pair, bool nonblocking)
@@ -104,12 +104,12 @@ enum ism_status ism_pair_expect(struct ism_pair pair, size_t size, struct ism_me
                      pair.call, pair.pe, received, size);
 }
 
-enum ism_status ism_pair_offer(struct ism_pair pair, struct ism_place place)
+enum ism_status ism_pair_send_place(struct ism_pair pair, struct ism_place place)
 {
     return ism_pair_send(pair, &place, sizeof place);
 }
 
-enum ism_status ism_pair_await_offer(struct ism_pair pair, struct ism_place *place)
+enum ism_status ism_pair_await_place(struct ism_pair pair, struct ism_place *place)
 {
     struct ism_message *message;
     const enum ism_status status = ism_pair_expect(pair, sizeof *place, &message);
@@ -122,13 +122,13 @@ enum ism_status ism_pair_await_offer(struct ism_pair pair, struct ism_place *pla
 
 enum ism_status ism_pair_announce(struct ism_pair pair)
 {
-    return ism_pair_offer(pair, ism_place_at(0, 0));
+    return ism_pair_send_place(pair, ism_place_at(0, 0));
 }
 
 enum ism_status ism_pair_await_arrival(struct ism_pair pair)
 {
     struct ism_place unused;
-    return ism_pair_await_offer(pair, &unused);
+    return ism_pair_await_place(pair, &unused);
 }
 
 enum ism_status ism_spread_on_host(struct ism_team *team, const char *call, struct ism_place dest,
@@ -137,8 +137,8 @@ enum ism_status ism_spread_on_host(struct ism_team *team, const char *call, stru
     if (team->n_local == 1)
         return ISM_OK;
     const struct ism_pair leader = {team, call, team->members[0].pe};
-    enum ism_status status = ism_meet_on_host(team, call);
+    enum ism_status status = ism_sync_on_host(team, call);
     if (status == ISM_OK && team->local_rank != 0)
         status = ism_pair_get(leader, ism_own_pointer(team->job, dest), dest, size);
-    return status != ISM_OK ? status : ism_meet_on_host(team, call);
+    return status != ISM_OK ? status : ism_sync_on_host(team, call);
 }

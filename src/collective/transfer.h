@@ -45,8 +45,8 @@ enum ism_status ism_pair_announce(struct ism_pair pair);
 enum ism_status ism_pair_await_arrival(struct ism_pair pair);
 
 /* Says that data is ready to be fetched, and where; and waits to be told so. */
-enum ism_status ism_pair_offer(struct ism_pair pair, struct ism_place place);
-enum ism_status ism_pair_await_offer(struct ism_pair pair, struct ism_place *place);
+enum ism_status ism_pair_send_place(struct ism_pair pair, struct ism_place place);
+enum ism_status ism_pair_await_place(struct ism_pair pair, struct ism_place *place);
 
 /* Collective on this host, once the leader has all of `dest`: the others copy it. */
 enum ism_status ism_spread_on_host(struct ism_team *team, const char *call, struct ism_place dest,

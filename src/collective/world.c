@@ -3,7 +3,7 @@
 
 #include "base/log.h"
 #include "base/numbers.h"
-#include "collective/meet.h"
+#include "collective/sync.h"
 
 enum {
     BORROWED_KEPT = 32
@@ -51,9 +51,9 @@ static enum ism_status create_world(struct ism_job *job, struct ism_team **all)
 enum ism_status ism_world_start(struct ism_job *job, const struct ism_job_config *config,
                                 struct ism_team **world)
 {
-    struct ism_job_config with_board = *config;
-    with_board.board_size = ism_board_size();
-    const enum ism_status status = ism_job_start(job, &with_board);
+    struct ism_job_config with_sync_area = *config;
+    with_sync_area.sync_area_size = ism_sync_area_size();
+    const enum ism_status status = ism_job_start(job, &with_sync_area);
     if (status != ISM_OK)
         return status;
     /* The other PEs have started, and without a team there is no way to call them back. */
@@ -72,10 +72,10 @@ static void free_teams(struct ism_team_list *list)
 
 enum ism_status ism_world_finish(struct ism_team *world, const char *call)
 {
-    const struct ism_meeting meeting = {.call = call, .signature = {.kind = ISM_KIND_FINISH}};
+    const struct ism_sync_request sync = {.call = call, .signature = {.kind = ISM_KIND_FINISH}};
     const uint64_t start = ism_collective_begin(world, call);
     const enum ism_status status =
-        ism_collective_end(world, call, start, ism_complete_and_meet(world, &meeting));
+        ism_collective_end(world, call, start, ism_quiet_and_sync(world, &sync));
     if (status != ISM_OK)
         return status;
 
@@ -132,11 +132,11 @@ static enum ism_status lend(struct ism_world *world, const char *call, uint64_t 
 }
 
 enum ism_status ism_team_borrow(struct ism_team *world, const char *call, int start, int stride,
-                                int size, uint64_t lane, struct ism_team **team)
+                                int size, uint64_t tag, struct ism_team **team)
 {
     const struct ism_triplet triplet = {
         .start = start, .stride = size == 1 ? 1 : stride, .size = size};
-    if (start == 0 && triplet.stride == 1 && size == world->triplet.size && lane == 0) {
+    if (start == 0 && triplet.stride == 1 && size == world->triplet.size && tag == 0) {
         *team = world;
         return ISM_OK;
     }
@@ -149,7 +149,7 @@ enum ism_status ism_team_borrow(struct ism_team *world, const char *call, int st
                          "%d; only its members may make the call",
                          call, start, stride, size);
 
-    const uint64_t id = ism_triplet_digest(id_from(ORIGIN_BORROWED, lane), triplet);
+    const uint64_t id = ism_triplet_digest(id_from(ORIGIN_BORROWED, tag), triplet);
     pthread_mutex_lock(&world->world->lock);
     status = lend(world->world, call, id, triplet, team);
     pthread_mutex_unlock(&world->world->lock);

@@ -139,11 +139,11 @@ static struct block *best_fit(const struct allocator *allocator, size_t length, 
 {
     /* Alignment leaves many slivers that are long enough but badly placed. After a few of them, go
      * on to the blocks that are sure to fit, and come back only if there is none. */
-    const unsigned patience = 8;
+    const unsigned timeout = 8;
     struct ism_treap_key key = {length, 0};
     for (unsigned misses = 0;; misses++) {
         struct block *block = NULL;
-        if (misses == patience)
+        if (misses == timeout)
             block = (struct block *)ism_treap_ceiling(
                 allocator->free, (struct ism_treap_key){length + alignment - ISM_GRANULE, 0});
         if (block == NULL)

@@ -9,8 +9,8 @@
 #include "base/numbers.h"
 #include "bootstrap/ending.h"
 #include "config.h"
-#include "core/census.h"
 #include "core/heap.h"
+#include "core/host_map.h"
 #include "core/jobs.h"
 #include "core/last_thread.h"
 #include "core/trace.h"
@@ -119,7 +119,7 @@ static enum ism_status assemble(struct ism_job *job, const struct ism_job_config
     struct ism_image image = {0};
     if (config->share_globals)
         ism_image_find(&image);
-    const struct ism_terms terms = {
+    const struct ism_job_signature signature = {
         .version = ISM_VERSION,
         .heap_size =
             config->heap_size != ISM_SIZE_UNSET ? config->heap_size : job->settings.symmetric_size,
@@ -128,31 +128,31 @@ static enum ism_status assemble(struct ism_job *job, const struct ism_job_config
         .wants_network = config->wants_network && ism_network_is_built_in(),
         .checks = job->settings.checks,
         .tracing = job->settings.trace_file[0] != '\0'};
-    job->heap_grows = terms.heap_size == ISM_SIZE_UNSET;
-    struct ism_census census = {0};
-    enum ism_status status = ism_census_take(job, &terms, &census);
+    job->heap_grows = signature.heap_size == ISM_SIZE_UNSET;
+    struct ism_host_map host_map = {0};
+    enum ism_status status = ism_host_map_build(job, &signature, &host_map);
     if (status != ISM_OK)
         return status;
 
-    const struct ism_shm_config shm = {.first_pe = census.first_local,
+    const struct ism_shm_config shm = {.first_pe = host_map.first_local,
                                        .n_local = job->n_local,
-                                       .local = census.local,
+                                       .local = host_map.local,
                                        .n_heaps = config->second_heap ? 2 : 1,
-                                       .heap_size = terms.heap_size,
+                                       .heap_size = signature.heap_size,
                                        .heap_tail = config->heap_tail,
-                                       .board_size = config->board_size,
+                                       .sync_area_size = config->sync_area_size,
                                        .globals = config->share_globals ? &image : NULL};
     status = ism_shm_open(job->boot, &shm, &job->shm);
     if (status != ISM_OK)
         return status;
-    job->board = ism_shm_board(job->shm);
+    job->sync_area = ism_shm_sync_area(job->shm);
 
     status = open_waits(job);
-    const bool needs_network = job->n_hosts > 1 || terms.wants_network ||
+    const bool needs_network = job->n_hosts > 1 || signature.wants_network ||
                                (config->wants_network && job->settings.require_rdma);
     if (status == ISM_OK && needs_network)
-        status = open_network(job, census.one_machine);
-    if (status == ISM_OK && terms.tracing)
+        status = open_network(job, host_map.one_machine);
+    if (status == ISM_OK && signature.tracing)
         status = ism_trace_start(job);
     if (status == ISM_OK && config->share_globals)
         status = open_globals(job, &image);
@@ -223,7 +223,7 @@ enum ism_status ism_job_start(struct ism_job *job, const struct ism_job_config *
     ism_exit_after_last_thread();
     ism_log(ISM_LOG_DEBUG, "one of %d PEs on %d hosts; the heap can hold %s%s", job->n_pes,
             job->n_hosts, ism_size_text(job->regions[ISM_REGION_HEAP].capacity).text,
-            job->waits.crowded ? "; PEs outnumber cores" : "");
+            job->waits.oversubscribed ? "; PEs outnumber cores" : "");
     return ISM_OK;
 }
 

@@ -42,7 +42,7 @@ struct ism_job_config {
     bool second_heap;           /* of the same size */
     bool share_globals;         /* the executable's variables; one job of a process at most */
     bool wants_network;         /* open it even on one host, if it is built in */
-    size_t board_size;          /* per local PE; see ism_job.board */
+    size_t sync_area_size;      /* per local PE; see ism_job.sync area */
 };
 
 /* The interfaces own the storage, so that OpenSHMEM's can lie at a fixed address. A job that is not
@@ -57,7 +57,7 @@ struct ism_job {
     int *host_of;            /* by PE; hosts are numbered in the order of their first PEs */
     int n_local;             /* PEs on this host */
     struct ism_bell **bells; /* by PE; NULL on another host */
-    void *board; /* n_local * board_size bytes that this host's PEs share, zero at first */
+    void *sync_area; /* n_local * sync_area_size bytes that this host's PEs share, zero at first */
 
     struct ism_waits waits;
     struct ism_boot *boot;
@@ -70,7 +70,7 @@ struct ism_job {
     bool background; /* never the current job */
     bool heap_grows;
     bool exhaustion_reported;
-    atomic_bool detoured; /* the network has carried data to a PE that is also mapped */
+    atomic_bool used_loopback; /* the network has carried data to a PE that is also mapped */
     struct ism_job *next;
 };
 

@@ -33,7 +33,7 @@ static enum ism_status open_lock(struct ism_job *job, const char *call, void *wo
     return status;
 }
 
-static uint32_t own_ticket(const struct lock *lock)
+static uint32_t own_number(const struct lock *lock)
 {
     return (uint32_t)lock->job->pe + 1;
 }
@@ -71,10 +71,10 @@ static enum ism_status update_tail(const struct lock *lock, enum ism_atomic_op o
     return status == ISM_OK && *old > (uint32_t)lock->job->n_pes ? report_garbage(lock) : status;
 }
 
-static enum ism_status mark_place_of(const struct lock *lock, uint32_t ticket, uint32_t bits)
+static enum ism_status mark_place_of(const struct lock *lock, uint32_t number, uint32_t bits)
 {
     const struct ism_atomic atomic = {.op = ISM_ATOMIC_OR, .width = sizeof bits, .operand = bits};
-    const struct ism_call call = {.name = lock->call, .pe = (int)ticket - 1};
+    const struct ism_call call = {.name = lock->call, .pe = (int)number - 1};
     const enum ism_status status = ism_update(lock->job, call, lock->place, &atomic, NULL);
     struct ism_network *network = lock->job->network;
     if (network != NULL)
@@ -107,12 +107,12 @@ enum ism_status ism_lock_acquire(struct ism_job *job, const char *call, void *wo
 
     set_own_place(&lock, QUEUED);
     uint32_t previous;
-    status = update_tail(&lock, ISM_ATOMIC_SWAP, 0, own_ticket(&lock), &previous);
+    status = update_tail(&lock, ISM_ATOMIC_SWAP, 0, own_number(&lock), &previous);
     if (status != ISM_OK || previous == 0)
         return status;
-    if (previous == own_ticket(&lock))
+    if (previous == own_number(&lock))
         return report_garbage(&lock);
-    status = mark_place_of(&lock, previous, own_ticket(&lock));
+    status = mark_place_of(&lock, previous, own_number(&lock));
     return status != ISM_OK ? status : await(&lock, GRANTED, (int)previous - 1);
 }
 
@@ -128,7 +128,7 @@ enum ism_status ism_lock_try(struct ism_job *job, const char *call, void *word, 
 
     set_own_place(&lock, QUEUED);
     uint32_t previous;
-    status = update_tail(&lock, ISM_ATOMIC_COMPARE_SWAP, 0, own_ticket(&lock), &previous);
+    status = update_tail(&lock, ISM_ATOMIC_COMPARE_SWAP, 0, own_number(&lock), &previous);
     *acquired = status == ISM_OK && previous == 0;
     if (!*acquired) {
         set_own_place(&lock, 0);
@@ -152,8 +152,8 @@ enum ism_status ism_lock_release(struct ism_job *job, const char *call, void *wo
 
     uint32_t last = 0;
     if (status == ISM_OK && (own_place(&lock) & SUCCESSOR) == 0)
-        status = update_tail(&lock, ISM_ATOMIC_COMPARE_SWAP, own_ticket(&lock), 0, &last);
-    if (status == ISM_OK && last != own_ticket(&lock))
+        status = update_tail(&lock, ISM_ATOMIC_COMPARE_SWAP, own_number(&lock), 0, &last);
+    if (status == ISM_OK && last != own_number(&lock))
         status = await(&lock, SUCCESSOR, ISM_NO_PEER);
     if (status != ISM_OK)
         return status;

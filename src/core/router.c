@@ -28,8 +28,8 @@ enum ism_status ism_find_link(struct ism_job *job, const char *call, int pe, int
 }
 
 /* For a call that insists on the network, or on one of its links. */
-static ISM_NOINLINE enum ism_status take_detour(struct ism_job *job, struct ism_call call,
-                                                struct ism_route *route)
+static ISM_NOINLINE enum ism_status insist_on_network(struct ism_job *job, struct ism_call call,
+                                                      struct ism_route *route)
 {
     struct ism_link_info link;
     if (call.on_link && ism_find_link(job, call.name, call.pe, call.link, &link) != ISM_OK)
@@ -37,8 +37,8 @@ static ISM_NOINLINE enum ism_status take_detour(struct ism_job *job, struct ism_
     if (job->network != NULL && route->pointer != NULL) {
         route->pointer = NULL;
         /* Relaxed: a fence covers only the operations that happen before it anyway. */
-        if (!atomic_load_explicit(&job->detoured, memory_order_relaxed))
-            atomic_store_explicit(&job->detoured, true, memory_order_relaxed);
+        if (!atomic_load_explicit(&job->used_loopback, memory_order_relaxed))
+            atomic_store_explicit(&job->used_loopback, true, memory_order_relaxed);
     }
     return ISM_OK;
 }
@@ -58,7 +58,8 @@ ISM_INLINE enum ism_status find_route(struct ism_job *job, struct ism_call call,
             return status;
     }
     route->pointer = ism_place_pointer(job, route->place, call.pe);
-    return ISM_UNLIKELY(call.by_network || call.on_link) ? take_detour(job, call, route) : ISM_OK;
+    return ISM_UNLIKELY(call.by_network || call.on_link) ? insist_on_network(job, call, route)
+                                                         : ISM_OK;
 }
 
 enum ism_status ism_route(struct ism_job *job, struct ism_call call, const char *role,
@@ -232,7 +233,7 @@ enum ism_status ism_fence(struct ism_job *job, const char *call)
     if (job->network == NULL)
         return ism_check_running(job, call);
     /* The network's fence cannot hold back a later store to the same PE. */
-    if (atomic_load_explicit(&job->detoured, memory_order_relaxed))
+    if (atomic_load_explicit(&job->used_loopback, memory_order_relaxed))
         return ism_quiet(job, call, ISM_ALL_PES);
     return job->network->ops->fence(job->network, call);
 }

@@ -33,14 +33,14 @@ static const void *lowest_of(const void *first, const struct span *span)
     return (const void *)((uintptr_t)first + (uintptr_t)span->lowest);
 }
 
-struct plan {
+struct strided_plan {
     struct ism_strides strides;
     struct ism_route remote; /* of the first block */
 };
 
 static enum ism_status make_plan(struct ism_job *job, struct ism_call call, void *dest,
                                  const void *source, const struct ism_layout *layout, bool is_put,
-                                 struct plan *plan)
+                                 struct strided_plan *plan)
 {
     struct span to;
     struct span from;
@@ -79,7 +79,7 @@ static void join_blocks(struct ism_strides *strides)
 }
 
 static enum ism_status put_blocks(struct ism_network *network, struct ism_call call,
-                                  const char *source, const struct plan *plan)
+                                  const char *source, const struct strided_plan *plan)
 {
     const struct ism_strides *strides = &plan->strides;
     enum ism_status status = ISM_OK;
@@ -92,7 +92,7 @@ static enum ism_status put_blocks(struct ism_network *network, struct ism_call c
 
 /* All blocks travel at once, rather than one round trip each. */
 static enum ism_status get_blocks(struct ism_network *network, struct ism_call call, char *dest,
-                                  const struct plan *plan)
+                                  const struct strided_plan *plan)
 {
     const struct ism_strides *strides = &plan->strides;
     struct ism_call each = call;
@@ -111,7 +111,7 @@ static enum ism_status transfer(struct ism_job *job, struct ism_call call, void 
 {
     if (layout->count == 0 || layout->blocks == 0)
         return ism_check_running(job, call.name);
-    struct plan plan;
+    struct strided_plan plan;
     enum ism_status status = make_plan(job, call, dest, source, layout, is_put, &plan);
     if (status != ISM_OK)
         return status;

@@ -1,1 +1,2 @@
-isomem_layer(device copier.c crew.c kernel.c meeting.c memory.c profile.c stream.c trap.c view.c)
+isomem_layer(device
+  block_barrier.c block_pool.c copier.c kernel.c memory.c profile.c stream.c trap.c view.c)

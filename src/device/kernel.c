@@ -15,14 +15,14 @@ static struct ism_waits lone_waits = {.bell = &lone_bell, .lock = PTHREAD_MUTEX_
 
 enum ism_status ism_block_copy(struct ism_block *block, struct ism_copy_order order)
 {
-    return ism_copier_submit(ism_crew_copier(block->kernel->crew), order, &block->last_copy);
+    return ism_copier_submit(ism_block_pool_copier(block->kernel->pool), order, &block->last_copy);
 }
 
 void ism_block_await_copies(struct ism_block *block)
 {
     if (block->last_copy == 0)
         return;
-    ism_copier_await(ism_crew_copier(block->kernel->crew), block->last_copy);
+    ism_copier_await(ism_block_pool_copier(block->kernel->pool), block->last_copy);
     block->last_copy = 0;
 }
 
@@ -68,7 +68,7 @@ static void report_fault(const struct ism_block *block)
     struct ism_kernel *kernel = block->kernel;
     if (atomic_exchange_explicit(&kernel->cancelled, true, memory_order_relaxed))
         return;
-    ism_meeting_ring(kernel);
+    ism_block_barrier_ring(kernel);
     ism_bell_ring(kernel->waits->bell);
     if (block->signal != 0)
         describe_signal(block);
@@ -102,7 +102,7 @@ static void run_block(void *argument, unsigned index, char *scratch)
     if (kernel->launch.profile != NULL)
         block.frame_starts = memset(frame_starts, 0, sizeof frame_starts);
 
-    ism_wait_configure_thread(&kernel->cancelled, kernel->crowded);
+    ism_wait_configure_thread(&kernel->cancelled, kernel->oversubscribed);
     ism_log_capture(message, sizeof message);
     ism_running_block = &block;
     const bool returned = run_body(&block);
@@ -113,7 +113,7 @@ static void run_block(void *argument, unsigned index, char *scratch)
     /* An error that a call only returned is a fault too, or its message would be lost. */
     if (!returned || message[0] != '\0')
         report_fault(&block);
-    ism_meeting_leave(&block);
+    ism_block_barrier_leave(&block);
 }
 
 static bool outnumbers_cores(const struct ism_launch *launch)
@@ -127,10 +127,10 @@ static enum ism_status run_kernel(void *payload)
     struct ism_kernel *kernel = payload;
     struct ism_job *job = kernel->launch.job;
     kernel->code = ism_trap_arm((uintptr_t)kernel->launch.body);
-    kernel->crowded = outnumbers_cores(&kernel->launch);
-    pthread_mutex_init(&kernel->meeting.lock, NULL);
-    ism_crew_run(kernel->crew, kernel->launch.n_blocks, run_block, kernel);
-    pthread_mutex_destroy(&kernel->meeting.lock);
+    kernel->oversubscribed = outnumbers_cores(&kernel->launch);
+    pthread_mutex_init(&kernel->barrier.lock, NULL);
+    ism_block_pool_run(kernel->pool, kernel->launch.n_blocks, run_block, kernel);
+    pthread_mutex_destroy(&kernel->barrier.lock);
 
     const enum ism_status status =
         job->network != NULL ? ism_quiet(job, "the end of a kernel", ISM_ALL_PES) : ISM_OK;
@@ -163,7 +163,7 @@ enum ism_status ism_kernel_launch(const char *call, struct ism_stream *stream,
 {
     enum ism_status status = check_launch(call, launch);
     if (status == ISM_OK)
-        status = ism_crew_grow(ism_stream_crew(stream), launch->n_blocks);
+        status = ism_block_pool_grow(ism_stream_block_pool(stream), launch->n_blocks);
     if (status != ISM_OK)
         return status;
     struct ism_kernel *kernel =
@@ -171,7 +171,7 @@ enum ism_status ism_kernel_launch(const char *call, struct ism_stream *stream,
     if (kernel == NULL)
         return ISM_ERR_NO_MEMORY;
     *kernel = (struct ism_kernel){.launch = *launch,
-                                  .crew = ism_stream_crew(stream),
+                                  .pool = ism_stream_block_pool(stream),
                                   .waits = ism_job_is_running(launch->job) ? &launch->job->waits
                                                                            : &lone_waits};
     memcpy(kernel->name, launch->name, strnlen(launch->name, sizeof kernel->name - 1));

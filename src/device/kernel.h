@@ -6,9 +6,9 @@
 #include <stdalign.h>
 
 #include "core/job.h"
+#include "device/block_barrier.h"
+#include "device/block_pool.h"
 #include "device/copier.h"
-#include "device/crew.h"
-#include "device/meeting.h"
 #include "device/profile.h"
 #include "device/stream.h"
 #include "device/trap.h"
@@ -52,12 +52,12 @@ struct ism_launch {
 struct ism_kernel {
     struct ism_launch launch;
     char name[ISM_KERNEL_NAME_MAX];
-    struct ism_crew *crew;
+    struct ism_block_pool *pool;
     struct ism_waits *waits;
     struct ism_code_range code;
-    bool crowded;
+    bool oversubscribed;
     atomic_bool cancelled; /* a block has failed; it carries no data, so its order is relaxed */
-    struct ism_meeting meeting;
+    struct ism_block_barrier barrier;
     alignas(max_align_t) unsigned char arguments[];
 };
 

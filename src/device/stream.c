@@ -8,7 +8,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/thread.h"
-#include "device/crew.h"
+#include "device/block_pool.h"
 
 struct task {
     struct task *next;
@@ -33,7 +33,7 @@ struct ism_stream {
     bool closing;
 
     pthread_t thread;
-    struct ism_crew *crew;
+    struct ism_block_pool *pool;
     uint64_t serial; /* in order of creation */
     struct ism_stream *next;
 };
@@ -81,7 +81,7 @@ static void forget_streams(void)
 
 static void release(struct ism_stream *stream)
 {
-    ism_crew_destroy(stream->crew);
+    ism_block_pool_destroy(stream->pool);
     pthread_cond_destroy(&stream->progressed);
     pthread_cond_destroy(&stream->queued);
     pthread_mutex_destroy(&stream->lock);
@@ -93,12 +93,12 @@ static enum ism_status add_stream(struct ism_stream **created)
 {
     static uint64_t serials;
     struct ism_stream *stream = calloc(1, sizeof *stream);
-    struct ism_crew *crew = stream != NULL ? ism_crew_create() : NULL;
-    if (crew == NULL) {
+    struct ism_block_pool *pool = stream != NULL ? ism_block_pool_create() : NULL;
+    if (pool == NULL) {
         free(stream);
         return ism_memory_error("a stream");
     }
-    stream->crew = crew;
+    stream->pool = pool;
     stream->tail = &stream->first;
     pthread_condattr_t monotonic;
     pthread_condattr_init(&monotonic);
@@ -216,7 +216,7 @@ bool ism_stream_series_goes_on(struct ism_stream *stream)
 
 enum ism_status ism_stream_check_wait(const char *call, const struct ism_stream *stream)
 {
-    if (!ism_crew_includes_caller(stream != NULL ? stream->crew : NULL))
+    if (!ism_block_pool_includes_caller(stream != NULL ? stream->pool : NULL))
         return ISM_OK;
     return ism_error(ISM_ERR_INVALID,
                      "%s: a kernel or its exception callback could wait for itself here; make the "
@@ -338,7 +338,7 @@ void ism_streams_defer(void (*action)(void *argument), void *argument)
     let_go(&deferral);
 } /* NOLINT(clang-analyzer-unix.Malloc): the last holder frees it */
 
-struct ism_crew *ism_stream_crew(const struct ism_stream *stream)
+struct ism_block_pool *ism_stream_block_pool(const struct ism_stream *stream)
 {
-    return stream->crew;
+    return stream->pool;
 }

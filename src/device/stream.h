@@ -55,6 +55,6 @@ bool ism_streams_are_busy(void);
 void ism_streams_defer(void (*action)(void *argument), void *argument);
 
 /* The threads that run this stream's kernels. */
-struct ism_crew *ism_stream_crew(const struct ism_stream *stream);
+struct ism_block_pool *ism_stream_block_pool(const struct ism_stream *stream);
 
 #endif

@@ -1,12 +1,12 @@
-/* A batch of channels: check all, offer all, await all, and only then make them. */
+/* A batch of channels: check all, info all, await all, and only then make them. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/clock.h"
 #include "core/router.h"
+#include "hccl/channel_info.h"
 #include "hccl/graph.h"
 #include "hccl/network.h"
-#include "hccl/offer.h"
 
 enum {
     MOST_DESCRIPTORS = 1 << 20,
@@ -16,7 +16,7 @@ enum {
 static const char call[] = "HcclChannelAcquire";
 
 /* A channel of the batch, however many descriptors name it. */
-struct wish {
+struct channel_request {
     const HcclChannelDesc *desc; /* the first of them */
     unsigned mode;
     int link;
@@ -29,10 +29,10 @@ struct batch {
     CommEngine engine;
     const HcclChannelDesc *descs;
     uint32_t count;
-    uint32_t *wish_of;  /* by descriptor */
-    uint32_t *wish_for; /* by the channel's number; plus one */
-    struct wish *wishes;
-    uint32_t n_wishes;
+    uint32_t *request_of;  /* by descriptor */
+    uint32_t *request_for; /* by the channel's number; plus one */
+    struct channel_request *requests;
+    uint32_t n_requests;
 };
 
 HcclResult HcclChannelDescInit(HcclChannelDesc *descs, uint32_t count)
@@ -89,22 +89,22 @@ static HcclResult check_fields(const struct batch *batch, uint32_t index)
     return result;
 }
 
-static HcclResult add_wish(struct batch *batch, uint32_t index)
+static HcclResult add_request(struct batch *batch, uint32_t index)
 {
     const HcclChannelDesc *desc = &batch->descs[index];
     const enum ism_chip chip = ism_comm_chip(batch->comm);
-    struct wish wish = {.desc = desc};
+    struct channel_request request = {.desc = desc};
     HcclResult result = check_fields(batch, index);
     if (result == HCCL_SUCCESS)
-        result =
-            ism_hccl_mode_find(call, chip, batch->engine, desc->channelProtocol, index, &wish.mode);
+        result = ism_hccl_mode_find(call, chip, batch->engine, desc->channelProtocol, index,
+                                    &request.mode);
     if (result == HCCL_SUCCESS)
-        result = ism_graph_link_of(call, batch->comm, desc, index, &wish.link);
+        result = ism_graph_link_of(call, batch->comm, desc, index, &request.link);
     if (result != HCCL_SUCCESS)
         return result;
 
     const int peer = (int)desc->remoteRank;
-    uint32_t *known = &batch->wish_for[ism_channel_number(peer, wish.mode)];
+    uint32_t *known = &batch->request_for[ism_channel_number(peer, request.mode)];
     if ((chip == ISM_CHIP_A2 || chip == ISM_CHIP_A3) &&
         (*known != 0 || peer == batch->comm->job.pe))
         return ism_error(HCCL_E_PARA,
@@ -114,10 +114,10 @@ static HcclResult add_wish(struct batch *batch, uint32_t index)
                          *known != 0 ? "like an earlier one" : "the caller's own",
                          ism_chip_name(chip));
     if (*known == 0) {
-        batch->wishes[batch->n_wishes++] = wish;
-        *known = batch->n_wishes;
+        batch->requests[batch->n_requests++] = request;
+        *known = batch->n_requests;
     }
-    batch->wish_of[index] = *known - 1;
+    batch->request_of[index] = *known - 1;
     return HCCL_SUCCESS;
 }
 
@@ -149,116 +149,119 @@ static enum ism_status let_peer_reach(const struct ism_hccl_channel *channel,
                                 region->size);
 }
 
-static enum ism_status make_offer(const struct batch *batch, const struct wish *wish)
+static enum ism_status make_info(const struct batch *batch, const struct channel_request *request)
 {
     const bool is_ccu = batch->engine == COMM_ENGINE_CCU;
-    const uint32_t n_handles = is_ccu ? 0 : wish->desc->memHandleNum;
-    struct ism_offer *offer = calloc(1, sizeof *offer + (1 + n_handles) * sizeof offer->regions[0]);
-    if (offer == NULL)
+    const uint32_t n_handles = is_ccu ? 0 : request->desc->memHandleNum;
+    struct ism_channel_info *info =
+        calloc(1, sizeof *info + (1 + n_handles) * sizeof info->regions[0]);
+    if (info == NULL)
         return ism_memory_error("a channel");
-    offer->notifies = is_ccu ? CCU_NOTIFIES : wish->desc->notifyNum;
-    offer->regions[offer->n_regions++] = ism_hccl_buffer_region(batch->comm, batch->comm->job.pe);
-    enum ism_status status = choose_route(wish->channel, wish->link);
+    info->notifies = is_ccu ? CCU_NOTIFIES : request->desc->notifyNum;
+    info->regions[info->n_regions++] = ism_hccl_buffer_region(batch->comm, batch->comm->job.pe);
+    enum ism_status status = choose_route(request->channel, request->link);
     for (uint32_t i = 0; i < n_handles && status == ISM_OK; i++) {
         const struct ism_hccl_region *region;
-        if (find_region(batch, wish->desc, i, &region) != HCCL_SUCCESS) {
+        if (find_region(batch, request->desc, i, &region) != HCCL_SUCCESS) {
             status = ISM_ERR_INVALID;
         } else {
-            offer->regions[offer->n_regions++] = *region;
-            status = let_peer_reach(wish->channel, region);
+            info->regions[info->n_regions++] = *region;
+            status = let_peer_reach(request->channel, region);
         }
     }
     if (status == ISM_OK)
-        return ism_offer_publish(wish->channel, offer);
-    free(offer);
+        return ism_channel_info_publish(request->channel, info);
+    free(info);
     return status;
 }
 
-static bool is_offered(const struct ism_offer *offer, const struct ism_hccl_region *region)
+static bool is_offered(const struct ism_channel_info *info, const struct ism_hccl_region *region)
 {
-    for (uint32_t i = 1; i < offer->n_regions; i++)
-        if (offer->regions[i].number == region->number)
+    for (uint32_t i = 1; i < info->n_regions; i++)
+        if (info->regions[i].number == region->number)
             return true;
     return false;
 }
 
-/* What the wish asks for that its channel lacks, or NULL. */
-static const char *unmet_part(const struct batch *batch, const struct wish *wish)
+/* What the request asks for that its channel lacks, or NULL. */
+static const char *unmet_part(const struct batch *batch, const struct channel_request *request)
 {
-    const struct ism_hccl_channel *channel = wish->channel;
-    if (wish->link != ISM_ANY_LINK && wish->link != channel->link)
+    const struct ism_hccl_channel *channel = request->channel;
+    if (request->link != ISM_ANY_LINK && request->link != channel->link)
         return "another link";
     if (batch->engine == COMM_ENGINE_CCU)
         return NULL;
-    if (wish->desc->notifyNum > channel->offer->notifies)
+    if (request->desc->notifyNum > channel->info->notifies)
         return "more notifies";
     const struct ism_hccl_region *region;
-    for (uint32_t i = 0; i < wish->desc->memHandleNum; i++)
-        if (find_region(batch, wish->desc, i, &region) == HCCL_SUCCESS &&
-            !is_offered(channel->offer, region))
+    for (uint32_t i = 0; i < request->desc->memHandleNum; i++)
+        if (find_region(batch, request->desc, i, &region) == HCCL_SUCCESS &&
+            !is_offered(channel->info, region))
             return "more memory";
     return NULL;
 }
 
-static void warn_if_unmet(const struct batch *batch, const struct wish *wish)
+static void warn_if_unmet(const struct batch *batch, const struct channel_request *request)
 {
-    struct ism_hccl_channel *channel = wish->channel;
-    const char *part = channel->warned ? NULL : unmet_part(batch, wish);
+    struct ism_hccl_channel *channel = request->channel;
+    const char *part = channel->warned ? NULL : unmet_part(batch, request);
     if (part == NULL)
         return;
     channel->warned = true;
     ism_log(ISM_LOG_WARN,
             "%s: descriptor %td asks for %s, but the channel to rank %d exists and is reused as it "
             "is; ask for everything the first time",
-            call, wish->desc - batch->descs, part, channel->peer);
+            call, request->desc - batch->descs, part, channel->peer);
 }
 
 /* Under the lock. Another thread's batch may be making the same channel. */
-static enum ism_status begin_wish(const struct batch *batch, struct wish *wish)
+static enum ism_status begin_request(const struct batch *batch, struct channel_request *request)
 {
     struct ism_comm *comm = batch->comm;
-    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): add_wish has filled every wish */
-    const int peer = (int)wish->desc->remoteRank;
-    struct ism_hccl_channel **place = &comm->channels[ism_channel_number(peer, wish->mode)];
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): add_request has filled every request */
+    const int peer = (int)request->desc->remoteRank;
+    struct ism_hccl_channel **place = &comm->channels[ism_channel_number(peer, request->mode)];
     if (*place == NULL) {
         if ((*place = malloc(sizeof **place)) == NULL)
             return ism_memory_error("a channel");
-        **place = (struct ism_hccl_channel){.comm = comm, .peer = peer, .mode = wish->mode};
+        **place = (struct ism_hccl_channel){.comm = comm, .peer = peer, .mode = request->mode};
     }
-    struct ism_hccl_channel *channel = wish->channel = *place;
+    struct ism_hccl_channel *channel = request->channel = *place;
     enum ism_status status = ISM_OK;
     if (channel->handle == 0)
         status = ism_hccl_handle_create(comm, ISM_HCCL_CHANNEL, channel, &channel->handle);
     if (channel->made || channel->batches != 0)
-        warn_if_unmet(batch, wish);
+        warn_if_unmet(batch, request);
     else if (status == ISM_OK)
-        status = make_offer(batch, wish);
-    wish->is_making = status == ISM_OK && !channel->made;
-    channel->batches += wish->is_making;
+        status = make_info(batch, request);
+    request->is_making = status == ISM_OK && !channel->made;
+    channel->batches += request->is_making;
     return status;
 }
 
 static enum ism_status fulfil(const struct batch *batch)
 {
-    struct wish *const end = batch->wishes + batch->n_wishes;
+    struct channel_request *const end = batch->requests + batch->n_requests;
     enum ism_status status = ISM_OK;
     pthread_mutex_lock(&batch->comm->lock);
-    for (struct wish *wish = batch->wishes; wish < end && status == ISM_OK; wish++)
-        status = begin_wish(batch, wish);
+    for (struct channel_request *request = batch->requests; request < end && status == ISM_OK;
+         request++)
+        status = begin_request(batch, request);
     pthread_mutex_unlock(&batch->comm->lock);
 
     const uint64_t start = ism_now();
-    for (const struct wish *wish = batch->wishes; wish < end && status == ISM_OK; wish++)
-        if (wish->is_making)
-            status = ism_offer_await(call, wish->channel, start);
+    for (const struct channel_request *request = batch->requests; request < end && status == ISM_OK;
+         request++)
+        if (request->is_making)
+            status = ism_channel_await_peer(call, request->channel, start);
 
     pthread_mutex_lock(&batch->comm->lock);
-    for (const struct wish *wish = batch->wishes; wish < end; wish++) {
-        if (!wish->is_making)
+    for (const struct channel_request *request = batch->requests; request < end; request++) {
+        if (!request->is_making)
             continue;
-        wish->channel->made |= status == ISM_OK;
-        if (--wish->channel->batches == 0 && !wish->channel->made)
-            ism_offer_withdraw(wish->channel);
+        request->channel->made |= status == ISM_OK;
+        if (--request->channel->batches == 0 && !request->channel->made)
+            ism_channel_info_withdraw(request->channel);
     }
     pthread_mutex_unlock(&batch->comm->lock);
     return status;
@@ -268,12 +271,12 @@ static HcclResult run_batch(struct batch *batch, ChannelHandle *channels)
 {
     HcclResult result = HCCL_SUCCESS;
     for (uint32_t i = 0; i < batch->count && result == HCCL_SUCCESS; i++)
-        result = add_wish(batch, i);
+        result = add_request(batch, i);
     if (result == HCCL_SUCCESS)
         result = ism_hccl_result(fulfil(batch));
     for (uint32_t i = 0; i < batch->count && result == HCCL_SUCCESS; i++)
         /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): fulfil has set every channel */
-        channels[i] = batch->wishes[batch->wish_of[i]].channel->handle;
+        channels[i] = batch->requests[batch->request_of[i]].channel->handle;
     return result;
 }
 
@@ -291,14 +294,14 @@ HcclResult HcclChannelAcquire(HcclComm comm, CommEngine engine, const HcclChanne
                          MOST_DESCRIPTORS);
 
     const size_t n_numbers = ism_channel_number(batch.comm->job.n_pes, 0);
-    batch.wish_of = calloc(count, sizeof *batch.wish_of);
-    batch.wish_for = calloc(n_numbers, sizeof *batch.wish_for);
-    batch.wishes = calloc(ism_min(count, n_numbers), sizeof *batch.wishes);
-    result = batch.wish_of != NULL && batch.wish_for != NULL && batch.wishes != NULL
+    batch.request_of = calloc(count, sizeof *batch.request_of);
+    batch.request_for = calloc(n_numbers, sizeof *batch.request_for);
+    batch.requests = calloc(ism_min(count, n_numbers), sizeof *batch.requests);
+    result = batch.request_of != NULL && batch.request_for != NULL && batch.requests != NULL
                  ? run_batch(&batch, channels)
                  : ism_hccl_result(ism_memory_error("a batch of channels"));
-    free(batch.wish_of);
-    free(batch.wish_for);
-    free(batch.wishes);
+    free(batch.request_of);
+    free(batch.request_for);
+    free(batch.requests);
     return result;
 }

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "hccl/offer.h"
+#include "hccl/channel_info.h"
 
 HcclResult ism_hccl_channel_find(const char *call, const struct ism_comm *comm, uint64_t handle,
                                  struct ism_hccl_channel **channel)
@@ -34,18 +34,18 @@ static void *address_shown(const struct ism_hccl_channel *channel,
     return (void *)(uintptr_t)(region->address + (clashes ? UINT64_C(1) << 62 : 0));
 }
 
-enum ism_status ism_channel_connect(struct ism_hccl_channel *channel, struct ism_offer *offer)
+enum ism_status ism_channel_connect(struct ism_hccl_channel *channel, struct ism_channel_info *info)
 {
-    const size_t count = offer->n_regions;
+    const size_t count = info->n_regions;
     struct ism_far_end *end = malloc(sizeof *end + count * (sizeof(CommMem) + sizeof(char *)));
     if (end == NULL) {
-        free(offer);
+        free(info);
         return ism_memory_error("a channel");
     }
-    end->offer = offer;
+    end->info = info;
     end->tags = (void *)&end->mems[count];
     for (size_t i = 0; i < count; i++) {
-        struct ism_hccl_region *region = &offer->regions[i];
+        struct ism_hccl_region *region = &info->regions[i];
         region->tag[ISM_HCCL_TAG_SIZE - 1] = '\0';
         end->tags[i] = region->tag;
         end->mems[i] =
@@ -61,7 +61,7 @@ void ism_channel_disconnect(struct ism_hccl_channel *channel)
 {
     struct ism_far_end *end = atomic_exchange(&channel->far_end, NULL);
     if (end != NULL)
-        free(end->offer);
+        free(end->info);
     free(end);
 }
 
@@ -70,8 +70,8 @@ enum ism_status ism_channel_locate(const char *call, const struct ism_hccl_chann
 {
     const struct ism_far_end *end = channel->far_end;
     access->region = NULL;
-    for (size_t i = 0; i < end->offer->n_regions; i++) {
-        const struct ism_hccl_region *region = &end->offer->regions[i];
+    for (size_t i = 0; i < end->info->n_regions; i++) {
+        const struct ism_hccl_region *region = &end->info->regions[i];
         const uint64_t offset = (uintptr_t)address - (uintptr_t)end->mems[i].addr;
         if (offset >= region->size)
             continue;
@@ -97,7 +97,7 @@ void ism_hccl_channels_free(struct ism_comm *comm)
         if (channel == NULL)
             continue;
         ism_channel_disconnect(channel);
-        free(channel->offer);
+        free(channel->info);
         free(channel);
     }
 }
@@ -134,11 +134,11 @@ HcclResult HcclChannelGetRemoteMems(HcclComm comm, ChannelHandle channel, uint32
     struct ism_hccl_channel *found;
     HcclResult result = find_in(__func__, comm, channel, &found);
     if (result == HCCL_SUCCESS)
-        result = ism_hccl_result(ism_offer_insist(__func__, found));
+        result = ism_hccl_result(ism_channel_require_peer(__func__, found));
     if (result != HCCL_SUCCESS)
         return result;
     struct ism_far_end *end = found->far_end;
-    *count = end->offer->n_regions;
+    *count = end->info->n_regions;
     *mems = end->mems;
     *tags = end->tags;
     return HCCL_SUCCESS;

@@ -5,7 +5,7 @@
 #include "hccl/neighbour.h"
 
 /* What one end tells the other through the job's store. */
-struct ism_offer {
+struct ism_channel_info {
     uint32_t attempt; /* counts from 1 */
     uint32_t withdrawn;
     uint32_t notifies;
@@ -15,9 +15,9 @@ struct ism_offer {
     struct ism_hccl_region regions[]; /* the HCCL buffer first */
 };
 
-/* The peer's offer, and the arrays that HcclChannelGetRemoteMems hands out. It never changes. */
+/* The peer's info, and the arrays that HcclChannelGetRemoteMems hands out. It never changes. */
 struct ism_far_end {
-    struct ism_offer *offer;
+    struct ism_channel_info *info;
     char **tags;
     CommMem mems[];
 };
@@ -30,8 +30,8 @@ struct ism_hccl_channel {
 
     /* Under the communicator's lock, and constant once the channel is made. */
     bool made;
-    unsigned batches;        /* that are making it */
-    struct ism_offer *offer; /* the last one */
+    unsigned batches;              /* that are making it */
+    struct ism_channel_info *info; /* the last one */
     bool by_network;
     int link;
     /* Under that lock. */
@@ -39,7 +39,7 @@ struct ism_hccl_channel {
     uint32_t refused_for;
     bool warned;
 
-    /* NULL until the peer's offer is taken: for a channel that is made, only if it was made to
+    /* NULL until the peer's info is taken: for a channel that is made, only if it was made to
      * break a circle of waits. */
     _Atomic(struct ism_far_end *) far_end;
     atomic_bool peer_is_open; /* see ism_neighbour_access */
@@ -58,8 +58,9 @@ HcclResult ism_hccl_channel_find(const char *call, const struct ism_comm *comm, 
 /* Where this rank sees the peer's HCCL buffer: its mapping, if the channel uses that. */
 char *ism_channel_peer_buffer(const struct ism_hccl_channel *channel);
 
-/* Under the lock. Takes over the offer, whatever the outcome. */
-enum ism_status ism_channel_connect(struct ism_hccl_channel *channel, struct ism_offer *offer);
+/* Under the lock. Takes over the info, whatever the outcome. */
+enum ism_status ism_channel_connect(struct ism_hccl_channel *channel,
+                                    struct ism_channel_info *info);
 void ism_channel_disconnect(struct ism_hccl_channel *channel);
 
 /* Checks the remote side of a transfer on a connected channel, and fills in region and offset. */

@@ -1,7 +1,7 @@
 /* A communicator: a job of its own, whose PEs are the ranks.
  *
- * Each rank's heap holds its desk (see neighbour.h), the notifies of every channel that it could
- * have, and then the HCCL buffer. All of it is mapped from the start, but takes no memory. */
+ * Each rank's heap holds its bounce area (see neighbour.h), the notifies of every channel that it
+ * could have, and then the HCCL buffer. All of it is mapped from the start, but takes no memory. */
 #ifndef ISM_HCCL_COMM_H
 #define ISM_HCCL_COMM_H
 
@@ -10,7 +10,7 @@
 #include "hccl/rules.h"
 
 enum {
-    ISM_HCCL_DESK_SIZE = 1536 << 10,
+    ISM_HCCL_BOUNCE_AREA_SIZE = 1536 << 10,
     ISM_HCCL_NOTIFIES_SIZE = ISM_HCCL_MAX_NOTIFIES * sizeof(uint64_t) /* of one channel */
 };
 
@@ -69,7 +69,7 @@ static inline size_t ism_channel_number(int peer, unsigned mode)
 /* Where in a rank's heap the records of its channel to `peer` are counted. */
 static inline size_t ism_notifies_offset(int peer, unsigned mode)
 {
-    return ISM_HCCL_DESK_SIZE + ism_channel_number(peer, mode) * ISM_HCCL_NOTIFIES_SIZE;
+    return ISM_HCCL_BOUNCE_AREA_SIZE + ism_channel_number(peer, mode) * ISM_HCCL_NOTIFIES_SIZE;
 }
 
 static inline enum ism_chip ism_comm_chip(const struct ism_comm *comm)

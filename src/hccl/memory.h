@@ -9,7 +9,7 @@ enum {
     ISM_HCCL_MAX_REGIONS = ISM_MAX_REGIONS - ISM_REGION_COUNT
 };
 
-/* It travels in offers as it is. */
+/* It travels in channel infos as it is. */
 struct ism_hccl_region {
     char tag[ISM_HCCL_TAG_SIZE]; /* first, so that a region is its own search key */
     uint64_t address;            /* in the owner's address space */

@@ -12,36 +12,37 @@
 #include "base/thread.h"
 
 enum {
-    TRAYS = 4,
-    TRAY_SIZE = 256 << 10
+    BOUNCE_BUFFERS = 4,
+    BOUNCE_BUFFER_SIZE = 256 << 10
 };
 
-/* Each change of state is sequentially consistent, and hands the tray's contents to the reader. */
-enum tray_state {
+/* Each change of state is sequentially consistent, and hands the bounce buffer's contents to the
+ * reader. */
+enum bounce_buffer_state {
     FREE,
     TAKEN,
     SUBMITTED,
     SERVED
 };
 
-struct tray {
+struct bounce_buffer {
     alignas(ISM_CACHE_LINE) atomic_uint state;
     int client;
     uint32_t region;
     bool writes;
     uint64_t offset;
     size_t size;
-    alignas(ISM_CACHE_LINE) char data[TRAY_SIZE];
+    alignas(ISM_CACHE_LINE) char data[BOUNCE_BUFFER_SIZE];
 };
 
-struct desk {
+struct bounce_area {
     atomic_uint submissions; /* the server sleeps on it */
     pid_t pid;
     uint64_t *token_address; /* private to the owner: shows that `pid` is that process here too */
     uint64_t token;
-    struct tray trays[TRAYS];
+    struct bounce_buffer bounce_buffers[BOUNCE_BUFFERS];
 };
-_Static_assert(sizeof(struct desk) <= ISM_HCCL_DESK_SIZE, "the desk fits");
+_Static_assert(sizeof(struct bounce_area) <= ISM_HCCL_BOUNCE_AREA_SIZE, "the bounce area fits");
 
 struct ism_server {
     struct ism_comm *comm;
@@ -50,44 +51,47 @@ struct ism_server {
     atomic_bool stopping;
 };
 
-static struct desk *desk_of(const struct ism_comm *comm, int rank)
+static struct bounce_area *bounce_area_of(const struct ism_comm *comm, int rank)
 {
     return (void *)ism_comm_heap(comm, rank);
 }
 
-static void call_server(struct desk *desk)
+static void call_server(struct bounce_area *bounce_area)
 {
     /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): every rank of this host is mapped */
-    desk->submissions++;
-    syscall(SYS_futex, &desk->submissions, FUTEX_WAKE, 1, NULL, NULL, 0);
+    bounce_area->submissions++;
+    syscall(SYS_futex, &bounce_area->submissions, FUTEX_WAKE, 1, NULL, NULL, 0);
 }
 
 /* The client has checked the range, and is a process of our own user. */
-static void serve_tray(struct ism_comm *comm, struct tray *tray)
+static void serve_bounce_buffer(struct ism_comm *comm, struct bounce_buffer *bounce_buffer)
 {
-    const unsigned index = tray->region - ISM_REGION_COUNT;
-    if (index >= comm->n_regions || tray->size > TRAY_SIZE ||
-        !ism_range_holds(0, comm->regions[index]->size, tray->offset, tray->size)) {
+    const unsigned index = bounce_buffer->region - ISM_REGION_COUNT;
+    if (index >= comm->n_regions || bounce_buffer->size > BOUNCE_BUFFER_SIZE ||
+        !ism_range_holds(0, comm->regions[index]->size, bounce_buffer->offset,
+                         bounce_buffer->size)) {
         ism_log(ISM_LOG_FATAL, "a stray store has damaged the memory below the HCCL buffer; keep "
                                "within the range that HcclGetHcclBuffer gives");
         ism_job_end(&comm->job, EXIT_FAILURE);
     }
-    char *memory = (char *)(uintptr_t)(comm->regions[index]->address + tray->offset);
-    ism_copy(tray->writes ? memory : tray->data, tray->writes ? tray->data : memory, tray->size);
-    struct ism_bell *bell = comm->job.bells[tray->client];
-    tray->state = SERVED;
+    char *memory = (char *)(uintptr_t)(comm->regions[index]->address + bounce_buffer->offset);
+    ism_copy(bounce_buffer->writes ? memory : bounce_buffer->data,
+             bounce_buffer->writes ? bounce_buffer->data : memory, bounce_buffer->size);
+    struct ism_bell *bell = comm->job.bells[bounce_buffer->client];
+    bounce_buffer->state = SERVED;
     ism_bell_ring(bell);
 }
 
 static void *serve(void *argument)
 {
     struct ism_server *server = argument;
-    struct desk *desk = desk_of(server->comm, server->comm->job.pe);
-    for (unsigned seen = desk->submissions; !server->stopping; seen = desk->submissions) {
-        for (size_t i = 0; i < TRAYS; i++)
-            if (desk->trays[i].state == SUBMITTED)
-                serve_tray(server->comm, &desk->trays[i]);
-        syscall(SYS_futex, &desk->submissions, FUTEX_WAIT, seen, NULL, NULL, 0);
+    struct bounce_area *bounce_area = bounce_area_of(server->comm, server->comm->job.pe);
+    for (unsigned seen = bounce_area->submissions; !server->stopping;
+         seen = bounce_area->submissions) {
+        for (size_t i = 0; i < BOUNCE_BUFFERS; i++)
+            if (bounce_area->bounce_buffers[i].state == SUBMITTED)
+                serve_bounce_buffer(server->comm, &bounce_area->bounce_buffers[i]);
+        syscall(SYS_futex, &bounce_area->submissions, FUTEX_WAIT, seen, NULL, NULL, 0);
     }
     return NULL;
 }
@@ -100,11 +104,11 @@ enum ism_status ism_server_start(struct ism_comm *comm)
     if (server == NULL)
         return ism_memory_error("the server of registered memory");
     server->comm = comm;
-    struct desk *desk = desk_of(comm, comm->job.pe);
+    struct bounce_area *bounce_area = bounce_area_of(comm, comm->job.pe);
     if (getrandom(&server->token, sizeof server->token, 0) == sizeof server->token) {
-        desk->pid = getpid();
-        desk->token_address = &server->token;
-        desk->token = server->token;
+        bounce_area->pid = getpid();
+        bounce_area->token_address = &server->token;
+        bounce_area->token = server->token;
     }
     const enum ism_status status = ism_thread_start(&server->thread, "isomem-hccl", serve, server);
     if (status == ISM_OK)
@@ -119,19 +123,19 @@ void ism_server_stop(struct ism_comm *comm)
     if (comm->server == NULL)
         return;
     comm->server->stopping = true;
-    call_server(desk_of(comm, comm->job.pe));
+    call_server(bounce_area_of(comm, comm->job.pe));
     pthread_join(comm->server->thread, NULL);
     free(comm->server);
 }
 
 bool ism_neighbour_is_open(const struct ism_comm *comm, int rank)
 {
-    const struct desk *desk = desk_of(comm, rank);
+    const struct bounce_area *bounce_area = bounce_area_of(comm, rank);
     uint64_t token = 0;
     const struct iovec here = {&token, sizeof token};
-    const struct iovec there = {desk->token_address, sizeof token};
-    const bool open =
-        process_vm_readv(desk->pid, &here, 1, &there, 1, 0) == sizeof token && token == desk->token;
+    const struct iovec there = {bounce_area->token_address, sizeof token};
+    const bool open = process_vm_readv(bounce_area->pid, &here, 1, &there, 1, 0) == sizeof token &&
+                      token == bounce_area->token;
     if (!open)
         ism_log(ISM_LOG_INFO,
                 "the kernel keeps us out of rank %d's memory, so a thread of that rank serves it",
@@ -162,51 +166,53 @@ static int copy_by_kernel(pid_t pid, struct ism_access *access)
     return 0;
 }
 
-static struct tray *take_tray(struct desk *desk)
+static struct bounce_buffer *take_bounce_buffer(struct bounce_area *bounce_area)
 {
-    for (size_t i = 0; i < TRAYS; i++)
-        if (atomic_compare_exchange_strong(&desk->trays[i].state, &(unsigned){FREE}, TAKEN))
-            return &desk->trays[i];
+    for (size_t i = 0; i < BOUNCE_BUFFERS; i++)
+        if (atomic_compare_exchange_strong(&bounce_area->bounce_buffers[i].state, &(unsigned){FREE},
+                                           TAKEN))
+            return &bounce_area->bounce_buffers[i];
     return NULL;
 }
 
-/* Neither wait can be called off, since the tray would be lost; both end without the owner's help.
+/* Neither wait can be called off, since the bounce buffer would be lost; both end without the
+ * owner's help.
  */
 static void copy_by_server(const char *call, struct ism_comm *comm, int rank,
                            struct ism_access *access)
 {
-    struct desk *desk = desk_of(comm, rank);
+    struct bounce_area *bounce_area = bounce_area_of(comm, rank);
     struct ism_wait wait = ism_wait_begin(&comm->job.waits, call, rank);
-    struct tray *tray;
-    while ((tray = take_tray(desk)) == NULL)
+    struct bounce_buffer *bounce_buffer;
+    while ((bounce_buffer = take_bounce_buffer(bounce_area)) == NULL)
         ism_wait_pause(&wait);
     ism_wait_end(&wait);
 
-    const size_t size = ism_min(access->size, TRAY_SIZE);
-    tray->client = comm->job.pe;
-    tray->region = access->region->number;
-    tray->writes = access->writes;
-    tray->offset = access->offset;
-    tray->size = size;
+    const size_t size = ism_min(access->size, BOUNCE_BUFFER_SIZE);
+    bounce_buffer->client = comm->job.pe;
+    bounce_buffer->region = access->region->number;
+    bounce_buffer->writes = access->writes;
+    bounce_buffer->offset = access->offset;
+    bounce_buffer->size = size;
     if (access->writes)
-        ism_copy(tray->data, access->local, size);
-    tray->state = SUBMITTED;
-    call_server(desk);
+        ism_copy(bounce_buffer->data, access->local, size);
+    bounce_buffer->state = SUBMITTED;
+    call_server(bounce_area);
 
     wait = ism_wait_begin(&comm->job.waits, call, rank);
-    while (tray->state != SERVED)
+    while (bounce_buffer->state != SERVED)
         ism_wait_pause(&wait);
     ism_wait_end(&wait);
     if (!access->writes)
-        ism_copy(access->local, tray->data, size);
-    tray->state = FREE;
+        ism_copy(access->local, bounce_buffer->data, size);
+    bounce_buffer->state = FREE;
     advance(access, size);
 }
 
 enum ism_status ism_neighbour_access(const char *call, struct ism_comm *comm, int rank,
                                      atomic_bool *open, struct ism_access access)
 {
-    const int error = *open ? copy_by_kernel(desk_of(comm, rank)->pid, &access) : 0;
+    const int error = *open ? copy_by_kernel(bounce_area_of(comm, rank)->pid, &access) : 0;
     if (error == EPERM || error == EACCES || error == ENOSYS)
         *open = false;
     else if (error != 0)

@@ -1,7 +1,8 @@
 /* Reads and writes of the registered memory of another process on this host.
  *
  * The kernel copies it directly where it allows that. Where it does not (Yama, seccomp, another PID
- * namespace), the data passes through the owner's desk in shared memory, which a thread serves. */
+ * namespace), the data passes through the owner's bounce area in shared memory, which a thread
+ * serves. */
 #ifndef ISM_HCCL_NEIGHBOUR_H
 #define ISM_HCCL_NEIGHBOUR_H
 

@@ -5,7 +5,7 @@
 #include "core/trace.h"
 #include "hccl/graph.h"
 
-static struct ism_call network_call(const struct ism_operation *operation)
+static struct ism_call network_call(const struct ism_hccl_task *operation)
 {
     const struct ism_hccl_channel *channel = operation->channel;
     const bool on_link = channel->link != ISM_ANY_LINK;
@@ -17,7 +17,7 @@ static struct ism_call network_call(const struct ism_operation *operation)
                              .link = on_link ? (uint8_t)channel->link : 0};
 }
 
-static enum ism_status transfer_by_network(const struct ism_operation *operation)
+static enum ism_status transfer_by_network(const struct ism_hccl_task *operation)
 {
     struct ism_network *network = operation->comm->network;
     const struct ism_access *access = &operation->access;
@@ -38,7 +38,7 @@ static void copy_here(void *dest, const void *source, size_t size)
         ism_copy(dest, source, size);
 }
 
-static enum ism_status transfer(const struct ism_operation *operation)
+static enum ism_status transfer(const struct ism_hccl_task *operation)
 {
     struct ism_hccl_channel *channel = operation->channel;
     const struct ism_access *access = &operation->access;
@@ -57,7 +57,7 @@ static enum ism_status transfer(const struct ism_operation *operation)
     return ISM_OK;
 }
 
-static enum ism_status record(const struct ism_operation *operation)
+static enum ism_status record(const struct ism_hccl_task *operation)
 {
     const struct ism_hccl_channel *channel = operation->channel;
     const struct ism_job *job = &operation->comm->job;
@@ -76,7 +76,7 @@ static enum ism_status record(const struct ism_operation *operation)
 }
 
 /* Several threads may wait on one notify; each record goes to one of them. */
-static bool take_record(const struct ism_operation *operation)
+static bool take_record(const struct ism_hccl_task *operation)
 {
     uint64_t taken = *operation->notify.taken;
     while (taken < atomic_load_explicit(operation->notify.recorded, memory_order_acquire))
@@ -87,11 +87,11 @@ static bool take_record(const struct ism_operation *operation)
 
 static void explain(const void *subject, struct ism_text *text)
 {
-    const struct ism_operation *operation = subject;
+    const struct ism_hccl_task *operation = subject;
     ism_text_add(text, "for a record on notify %u", operation->notify.index);
 }
 
-static enum ism_status report_silence(const struct ism_operation *operation)
+static enum ism_status report_silence(const struct ism_hccl_task *operation)
 {
     char buffer[32];
     struct ism_text sender = ism_text_over(buffer, sizeof buffer);
@@ -105,7 +105,7 @@ static enum ism_status report_silence(const struct ism_operation *operation)
                      operation->call, buffer, operation->notify.index, operation->notify.seconds);
 }
 
-static enum ism_status await_record(const struct ism_operation *operation)
+static enum ism_status await_record(const struct ism_hccl_task *operation)
 {
     if (take_record(operation))
         return ISM_OK;
@@ -126,7 +126,7 @@ static enum ism_status await_record(const struct ism_operation *operation)
     return taken || status != ISM_OK ? status : report_silence(operation);
 }
 
-static enum ism_status perform(const struct ism_operation *operation)
+static enum ism_status perform(const struct ism_hccl_task *operation)
 {
     if (ism_operation_lingers(operation) && !operation->nonblocking) {
         struct ism_network *network = operation->comm->network;
@@ -146,7 +146,7 @@ static enum ism_status perform(const struct ism_operation *operation)
     return ISM_OK;
 }
 
-enum ism_status ism_operation_run(const struct ism_operation *operation)
+enum ism_status ism_operation_run(const struct ism_hccl_task *operation)
 {
     const struct ism_job *job = &operation->comm->job;
     const uint64_t start = ism_trace_begin(job);

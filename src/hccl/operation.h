@@ -4,15 +4,15 @@
 
 #include "hccl/channel.h"
 
-enum ism_operation_kind {
+enum ism_hccl_task_kind {
     ISM_OPERATION_TRANSFER,
     ISM_OPERATION_RECORD,
     ISM_OPERATION_WAIT,
     ISM_OPERATION_COPY
 };
 
-struct ism_operation {
-    enum ism_operation_kind kind;
+struct ism_hccl_task {
+    enum ism_hccl_task_kind kind;
     const char *call;
     struct ism_comm *comm;
     struct ism_hccl_channel *channel; /* NULL for copies, and notifies between threads */
@@ -34,7 +34,7 @@ struct ism_operation {
 };
 
 /* Whether it may still be on its way after it has run, until a quiet. */
-static inline bool ism_operation_lingers(const struct ism_operation *operation)
+static inline bool ism_operation_lingers(const struct ism_hccl_task *operation)
 {
     if (operation->channel == NULL || !operation->channel->by_network)
         return false;
@@ -44,6 +44,6 @@ static inline bool ism_operation_lingers(const struct ism_operation *operation)
 }
 
 /* Writes and records reach a peer in the order in which they run, but for nonblocking ones. */
-enum ism_status ism_operation_run(const struct ism_operation *operation);
+enum ism_status ism_operation_run(const struct ism_hccl_task *operation);
 
 #endif

@@ -1,11 +1,11 @@
 /* The Hcomm calls: they check an operation, and hand it to a thread. */
 #include "device/memory.h"
+#include "hccl/channel_info.h"
 #include "hccl/network.h"
-#include "hccl/offer.h"
 #include "hccl/thread.h"
 
 /* Starts an operation on a channel. The thread is NULL for work that is done in the call. */
-static HcclResult begin(struct ism_operation *operation, ThreadHandle thread_handle,
+static HcclResult begin(struct ism_hccl_task *operation, ThreadHandle thread_handle,
                         ChannelHandle channel_handle, struct ism_hccl_thread **thread)
 {
     *thread = NULL;
@@ -34,7 +34,7 @@ static int32_t transfer(const char *call, ThreadHandle thread_handle, ChannelHan
                         void *dst, const void *src, uint64_t bytes, unsigned flags)
 {
     const bool writes = (flags & WRITES) != 0;
-    struct ism_operation operation = {
+    struct ism_hccl_task operation = {
         .kind = ISM_OPERATION_TRANSFER,
         .call = call,
         .nonblocking = (flags & NONBLOCKING) != 0,
@@ -48,7 +48,7 @@ static int32_t transfer(const char *call, ThreadHandle thread_handle, ChannelHan
     enum ism_status status = ism_hccl_check_local(call, operation.comm, writes ? "src" : "dst",
                                                   operation.access.local, bytes, !writes);
     if (status == ISM_OK)
-        status = ism_offer_insist(call, operation.channel);
+        status = ism_channel_require_peer(call, operation.channel);
     if (status == ISM_OK)
         status = ism_channel_locate(call, operation.channel, writes ? dst : src, &operation.access);
     return code(status != ISM_OK ? status : ism_hccl_submit(thread, &operation));
@@ -86,8 +86,8 @@ static _Atomic uint64_t *counter_of(const struct ism_hccl_channel *channel, int 
     return (_Atomic uint64_t *)counters + index;
 }
 
-static enum ism_status check_index(const char *call, uint32_t index, const struct ism_offer *end,
-                                   int rank)
+static enum ism_status check_index(const char *call, uint32_t index,
+                                   const struct ism_channel_info *end, int rank)
 {
     if (index < end->notifies)
         return ISM_OK;
@@ -100,16 +100,16 @@ static enum ism_status check_index(const char *call, uint32_t index, const struc
 int32_t HcommChannelNotifyRecordOnThread(ThreadHandle thread, ChannelHandle channel,
                                          uint32_t remote_index)
 {
-    struct ism_operation operation = {
+    struct ism_hccl_task operation = {
         .kind = ISM_OPERATION_RECORD, .call = __func__, .notify = {.index = remote_index}};
     struct ism_hccl_thread *queue;
     const HcclResult result = begin(&operation, thread, channel, &queue);
     if (result != HCCL_SUCCESS)
         return (int32_t)result;
     struct ism_hccl_channel *found = operation.channel;
-    enum ism_status status = ism_offer_insist(__func__, found);
+    enum ism_status status = ism_channel_require_peer(__func__, found);
     if (status == ISM_OK)
-        status = check_index(__func__, remote_index, found->far_end->offer, found->peer);
+        status = check_index(__func__, remote_index, found->far_end->info, found->peer);
     if (status != ISM_OK)
         return code(status);
     if (!found->by_network)
@@ -121,7 +121,7 @@ int32_t HcommChannelNotifyRecordOnThread(ThreadHandle thread, ChannelHandle chan
 int32_t HcommChannelNotifyWaitOnThread(ThreadHandle thread, ChannelHandle channel,
                                        uint32_t local_index, uint32_t seconds)
 {
-    struct ism_operation operation = {.kind = ISM_OPERATION_WAIT,
+    struct ism_hccl_task operation = {.kind = ISM_OPERATION_WAIT,
                                       .call = __func__,
                                       .notify = {.index = local_index, .seconds = seconds}};
     struct ism_hccl_thread *queue;
@@ -130,7 +130,7 @@ int32_t HcommChannelNotifyWaitOnThread(ThreadHandle thread, ChannelHandle channe
         return (int32_t)result;
     struct ism_hccl_channel *found = operation.channel;
     const int rank = found->comm->job.pe;
-    if (check_index(__func__, local_index, found->offer, rank) != ISM_OK)
+    if (check_index(__func__, local_index, found->info, rank) != ISM_OK)
         return HCCL_E_PARA;
     if (seconds == 0 && ism_channel_engine(found) == COMM_ENGINE_CPU)
         return ism_error(HCCL_E_PARA,
@@ -144,7 +144,7 @@ int32_t HcommChannelNotifyWaitOnThread(ThreadHandle thread, ChannelHandle channe
 
 int32_t HcommChannelFenceOnThread(ThreadHandle thread, ChannelHandle channel)
 {
-    struct ism_operation operation = {.call = __func__};
+    struct ism_hccl_task operation = {.call = __func__};
     struct ism_hccl_thread *queue;
     const HcclResult result = begin(&operation, thread, channel, &queue);
     if (result != HCCL_SUCCESS)
@@ -178,13 +178,13 @@ int32_t HcommLocalCopyOnThread(ThreadHandle thread, void *dst, const void *src, 
                        : ism_device_check(__func__, role, ranges[i], bytes)) != ISM_OK)
             return HCCL_E_PARA;
     }
-    const struct ism_operation operation = {
+    const struct ism_hccl_task operation = {
         .kind = ISM_OPERATION_COPY, .call = __func__, .comm = comm, .copy = {dst, src, bytes}};
     return code(ism_hccl_submit(queue, &operation));
 }
 
 /* A record or a wait on `thread`, with a notify of `owner`. */
-static int32_t use_notify(struct ism_operation operation, ThreadHandle thread, ThreadHandle owner)
+static int32_t use_notify(struct ism_hccl_task operation, ThreadHandle thread, ThreadHandle owner)
 {
     struct ism_hccl_thread *queue;
     struct ism_hccl_thread *holder;
@@ -207,14 +207,14 @@ static int32_t use_notify(struct ism_operation operation, ThreadHandle thread, T
 
 int32_t HcommThreadNotifyRecordOnThread(ThreadHandle thread, ThreadHandle target, uint32_t index)
 {
-    const struct ism_operation operation = {
+    const struct ism_hccl_task operation = {
         .kind = ISM_OPERATION_RECORD, .call = __func__, .notify = {.index = index}};
     return use_notify(operation, thread, target);
 }
 
 int32_t HcommThreadNotifyWaitOnThread(ThreadHandle thread, uint32_t index, uint32_t seconds)
 {
-    const struct ism_operation operation = {.kind = ISM_OPERATION_WAIT,
+    const struct ism_hccl_task operation = {.kind = ISM_OPERATION_WAIT,
                                             .call = __func__,
                                             .notify = {.index = index, .seconds = seconds}};
     return use_notify(operation, thread, thread);

@@ -10,10 +10,10 @@ enum {
     MOST_NOTIFIES = 1024
 };
 
-struct task {
+struct queued_task {
     struct ism_hccl_thread *thread;
     struct ism_stream *stream;
-    struct ism_operation operation;
+    struct ism_hccl_task operation;
 };
 
 HcclResult ism_hccl_thread_find(const char *call, const struct ism_comm *comm, uint64_t handle,
@@ -37,7 +37,7 @@ static enum ism_status settle(const char *call, struct ism_hccl_thread *thread)
 /* The network keeps the writes and records of one channel in order, and the peer cannot answer
  * them early. Anything else must wait for a round trip. */
 static bool may_follow_at_once(const struct ism_hccl_thread *thread,
-                               const struct ism_operation *operation)
+                               const struct ism_hccl_task *operation)
 {
     if (operation->nonblocking && thread->ordered_on == NULL)
         return true;
@@ -47,7 +47,7 @@ static bool may_follow_at_once(const struct ism_hccl_thread *thread,
 }
 
 static enum ism_status run_in_order(struct ism_hccl_thread *thread,
-                                    const struct ism_operation *operation)
+                                    const struct ism_hccl_task *operation)
 {
     const enum ism_status status =
         may_follow_at_once(thread, operation) ? ISM_OK : settle(operation->call, thread);
@@ -63,14 +63,14 @@ static enum ism_status run_in_order(struct ism_hccl_thread *thread,
 /* Work that follows a failed wait would use data that has not come, so it is dropped. */
 static enum ism_status run_task(void *payload)
 {
-    const struct task *task = payload;
-    struct ism_hccl_thread *thread = task->thread;
+    const struct queued_task *queued_task = payload;
+    struct ism_hccl_thread *thread = queued_task->thread;
     enum ism_status status = thread->failure;
-    if (status == ISM_OK && (status = run_in_order(thread, &task->operation)) != ISM_OK)
+    if (status == ISM_OK && (status = run_in_order(thread, &queued_task->operation)) != ISM_OK)
         thread->failure = status;
     /* A kernel, a copy or a synchronisation that comes next must find the work complete. */
-    if (thread->lingers && !ism_stream_series_goes_on(task->stream))
-        settle(task->operation.call, thread);
+    if (thread->lingers && !ism_stream_series_goes_on(queued_task->stream))
+        settle(queued_task->operation.call, thread);
     thread->queued--; /* the last use: ism_hccl_threads_finish may now free the communicator */
     return status;
 }
@@ -96,7 +96,7 @@ static enum ism_status end_nbi_run(const char *call, struct ism_comm *comm)
 }
 
 /* Of the transfers, only nonblocking ones outlast the call, and no other work may overtake them. */
-static enum ism_status run_at_once(const struct ism_operation *operation)
+static enum ism_status run_at_once(const struct ism_hccl_task *operation)
 {
     struct ism_comm *comm = operation->comm;
     enum ism_status status = operation->nonblocking ? ISM_OK : end_nbi_run(operation->call, comm);
@@ -112,7 +112,7 @@ static enum ism_status run_at_once(const struct ism_operation *operation)
 }
 
 enum ism_status ism_hccl_submit(struct ism_hccl_thread *thread,
-                                const struct ism_operation *operation)
+                                const struct ism_hccl_task *operation)
 {
     if (thread == NULL)
         return run_at_once(operation);
@@ -120,12 +120,12 @@ enum ism_status ism_hccl_submit(struct ism_hccl_thread *thread,
     const enum ism_status status = stream_of(operation->call, thread, &stream);
     if (status != ISM_OK)
         return status;
-    struct task *task = ism_task_create(run_task, sizeof *task);
-    if (task == NULL)
+    struct queued_task *queued_task = ism_task_create(run_task, sizeof *queued_task);
+    if (queued_task == NULL)
         return ISM_ERR_NO_MEMORY;
-    *task = (struct task){thread, stream, *operation};
+    *queued_task = (struct queued_task){thread, stream, *operation};
     thread->queued++;
-    ism_stream_submit_in_series(stream, task, thread);
+    ism_stream_submit_in_series(stream, queued_task, thread);
     return ISM_OK;
 }
 

@@ -30,7 +30,7 @@ HcclResult ism_hccl_thread_find(const char *call, const struct ism_comm *comm, u
 
 /* Without a thread, it runs the operation at once. */
 enum ism_status ism_hccl_submit(struct ism_hccl_thread *thread,
-                                const struct ism_operation *operation);
+                                const struct ism_hccl_task *operation);
 
 /* Waits until the queued work is complete, and returns its first failure, once. */
 enum ism_status ism_hccl_synchronize(const char *call, struct ism_hccl_thread *thread);

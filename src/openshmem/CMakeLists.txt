@@ -1,2 +1,3 @@
-isomem_layer(openshmem active_set.c atomics.c collectives.c context.c handle.c memory.c
-  ordering.c rma.c setup.c signal.c synchronization.c team.c)
+isomem_layer(openshmem
+  active_set.c atomics.c collectives.c context.c handle.c memory.c ordering.c rma.c setup.c
+  signal.c synchronization.c team.c)

@@ -32,7 +32,7 @@ static int checked_stride(const char *call, const struct active_set *set)
 /* With one thread, calls on a set match by their order, whichever pSync they bring, and so a wrong
  * order is caught. Threads have no common order: then the pSync says which calls belong together.
  */
-static uint64_t lane_of(const char *call, const long *sync)
+static uint64_t tag_of(const char *call, const long *sync)
 {
     if (!ism_osh.threads_multiple)
         return 0;
@@ -48,7 +48,7 @@ static struct ism_team *borrow(const char *call, const struct active_set *set)
     const int stride = checked_stride(call, set);
     struct ism_team *team;
     ism_osh_require(ism_team_borrow(world, call, set->start, stride, set->size,
-                                    lane_of(call, set->sync), &team));
+                                    tag_of(call, set->sync), &team));
     return team;
 }
 

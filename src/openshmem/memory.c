@@ -18,12 +18,12 @@ static void *outcome(enum ism_status status, void *pointer)
 
 static void *allocate(const char *call, size_t size, size_t alignment, bool zeroed)
 {
-    const struct ism_request request = {.heap = ISM_REGION_HEAP,
-                                        .size = size,
-                                        .alignment = ism_is_power_of_two(alignment)
-                                                         ? ism_max(alignment, least_alignment)
-                                                         : alignment,
-                                        .zeroed = zeroed};
+    const struct ism_allocation_request request = {
+        .heap = ISM_REGION_HEAP,
+        .size = size,
+        .alignment =
+            ism_is_power_of_two(alignment) ? ism_max(alignment, least_alignment) : alignment,
+        .zeroed = zeroed};
     void *pointer = NULL;
     const enum ism_status status = ism_allocate(ism_osh_world(call), call, &request, &pointer);
     return outcome(status, pointer);

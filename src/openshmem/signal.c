@@ -84,7 +84,7 @@ uint64_t pshmem_signal_fetch(const uint64_t *sig_addr)
     const struct ism_osh_form form = {
         .op = ISM_ATOMIC_FETCH, .width = sizeof *sig_addr, .fetches = true};
     /* Programs poll with this, so it lets the signal arrive as a failed test does. */
-    if (ism_osh.job.network != NULL || ism_osh.job.waits.crowded)
+    if (ism_osh.job.network != NULL || ism_osh.job.waits.oversubscribed)
         ism_wait_once(&ism_osh.job.waits);
     return ism_osh_update(call, form, sig_addr, 0, 0);
 }

@@ -2,8 +2,8 @@ add_subdirectory(shm)
 
 set(sources devices.c)
 if(ISM_HAVE_UCX)
-  foreach(name lane library limits link mail memory network operations order peer progress receive
-               stripe transfer watch)
+  foreach(name endpoint library limits link memory network operations order peer progress receive
+               stripe tagged_message transfer watch)
     list(APPEND sources ucx/${name}.c)
   endforeach()
 else()

@@ -1,4 +1,4 @@
-/* Feeds a gate and its hub damaged conversations, over socket pairs.
+/* Feeds a listener and its hub damaged conversations, over socket pairs.
  *
  *     fuzz_rendezvous SEED ROUNDS
  *
@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/log.h"
-#include "bootstrap/gate.h"
+#include "bootstrap/listener.h"
 #include "config.h"
 #include "support/check.h"
 
@@ -33,10 +33,10 @@ static struct ism_hello hello_of(int pe)
                               .n_pes = N_PES,     .proof_kind = ISM_PROOF_PLAIN};
 }
 
-static void settle(const struct ism_gate *gate)
+static void settle(const struct ism_listener *listener)
 {
-    while (ism_loop_step(gate->loop, 1))
-        ism_hub_advance(gate->hub);
+    while (ism_loop_step(listener->loop, 1))
+        ism_hub_advance(listener->hub);
 }
 
 /* Where the messages of a PE that has joined begin in an undamaged input. */
@@ -48,37 +48,38 @@ int LLVMFuzzerTestOneInput(const unsigned char *data, size_t size)
 {
     size = size < INPUT_MAX ? size : INPUT_MAX;
     int n_verdicts = 0;
-    struct ism_meeting meeting = {.listener = -1, .secret = {.kind = ISM_PROOF_PLAIN}};
-    memcpy(meeting.secret.bytes, secret, ISM_SECRET_SIZE);
-    struct ism_gate gate = {.loop = epoll_create1(0), .meeting = &meeting};
-    gate.hub = ism_hub_create(
-        N_PES, &(struct ism_hub_host){gate.loop, ISM_TELL_EVERY_PE, &n_verdicts, count_verdict});
+    struct ism_rendezvous_info info = {.listen_fd = -1, .secret = {.kind = ISM_PROOF_PLAIN}};
+    memcpy(info.secret.bytes, secret, ISM_SECRET_SIZE);
+    struct ism_listener listener = {.loop = epoll_create1(0), .info = &info};
+    listener.hub = ism_hub_create(N_PES, &(struct ism_hub_host){listener.loop, ISM_TELL_EVERY_PE,
+                                                                &n_verdicts, count_verdict});
     int first[2] = {0};
     int stranger[2] = {0};
-    CHECK(gate.hub != NULL && ism_socket_pair(first) == 0 && ism_socket_pair(stranger) == 0);
+    CHECK(listener.hub != NULL && ism_socket_pair(first) == 0 && ism_socket_pair(stranger) == 0);
     const struct ism_hello hello = hello_of(0);
-    ism_hub_admit(gate.hub, &hello, ism_wire_over(first[1], 0), (struct ism_process){0, -1});
-    ism_gate_receive(&gate, stranger[1]);
+    ism_hub_admit(listener.hub, &hello, ism_framed_socket_over(first[1], 0),
+                  (struct ism_process){0, -1});
+    ism_listener_receive(&listener, stranger[1]);
 
     const size_t cut = size == 0 ? 0 : data[size / 2] % size;
     (void)send(stranger[0], data, cut, MSG_NOSIGNAL);
-    settle(&gate);
+    settle(&listener);
     (void)send(stranger[0], data + cut, size - cut, MSG_NOSIGNAL);
-    settle(&gate);
-    if (ism_hub_missing(gate.hub) == 0) {
+    settle(&listener);
+    if (ism_hub_missing(listener.hub) == 0) {
         n_admitted++;
         CHECK(memmem(data, size, secret, sizeof secret) != NULL);
         (void)send(first[0], data + introduction_size, size - introduction_size, MSG_NOSIGNAL);
     } else {
         CHECK_EQUAL(n_verdicts, 0);
     }
-    settle(&gate);
+    settle(&listener);
     ism_socket_close(first[0]);
     ism_socket_close(stranger[0]);
-    settle(&gate);
-    CHECK(ism_hub_is_done(gate.hub) && n_verdicts == 1 && gate.n_strangers == 0);
-    ism_hub_destroy(gate.hub);
-    close(gate.loop);
+    settle(&listener);
+    CHECK(ism_hub_is_done(listener.hub) && n_verdicts == 1 && listener.n_pending == 0);
+    ism_hub_destroy(listener.hub);
+    close(listener.loop);
     return 0;
 }
 
@@ -162,7 +163,7 @@ int main(int argc, char **argv)
             size = damage(input, size, &seed);
         LLVMFuzzerTestOneInput(input, size);
     }
-    /* The inputs must have reached both sides of the gate, and every way that a job can end. */
+    /* The inputs must have reached both sides of the listener, and every way that a job can end. */
     CHECK(n_admitted > rounds / 10 && n_admitted < rounds);
     for (size_t i = 0; i < ISM_COUNT_OF(n_outcomes); i++)
         CHECK(n_outcomes[i] > 0);

@@ -10,8 +10,8 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "bootstrap/framed_socket.h"
 #include "bootstrap/socket.h"
-#include "bootstrap/wire.h"
 #include "config.h"
 #include "pattern.h"
 #include "support/check.h"
@@ -44,19 +44,20 @@ static int say(const void *data, size_t size)
     return fd;
 }
 
-static struct ism_control await_message(struct ism_wire *wire, enum ism_message_type type)
+static struct ism_control await_message(struct ism_framed_socket *socket,
+                                        enum ism_message_type type)
 {
     struct ism_control message = {0};
-    while (ism_wire_receive(wire, &message) == ISM_NOTHING_YET)
-        ism_socket_wait(wire->fd, POLLIN, 0);
+    while (ism_framed_socket_receive(socket, &message) == ISM_NOTHING_YET)
+        ism_socket_wait(socket->fd, POLLIN, 0);
     CHECK_EQUAL(message.type, type);
     return message;
 }
 
-static void send_bytes(struct ism_wire *wire, enum ism_message_type type, const void *data,
-                       size_t size)
+static void send_bytes(struct ism_framed_socket *socket, enum ism_message_type type,
+                       const void *data, size_t size)
 {
-    ism_wire_send(wire, (struct ism_control){type, 1, 0, data, size});
+    ism_framed_socket_send(socket, (struct ism_control){type, 1, 0, data, size});
 }
 
 static struct ism_hello hello_of(int pe, int n_pes)
@@ -65,18 +66,18 @@ static struct ism_hello hello_of(int pe, int n_pes)
                               .n_pes = n_pes};
 }
 
-static struct ism_wire greet(struct ism_hello hello)
+static struct ism_framed_socket greet(struct ism_hello hello)
 {
-    struct ism_wire wire = ism_wire_over(dial(), ISM_MEMBER_PAYLOAD_MAX);
-    send_bytes(&wire, ISM_MESSAGE_HELLO, &hello, sizeof hello);
-    return wire;
+    struct ism_framed_socket socket = ism_framed_socket_over(dial(), ISM_MEMBER_PAYLOAD_MAX);
+    send_bytes(&socket, ISM_MESSAGE_HELLO, &hello, sizeof hello);
+    return socket;
 }
 
-static void print_refusal(struct ism_wire wire)
+static void print_refusal(struct ism_framed_socket socket)
 {
-    const struct ism_control message = await_message(&wire, ISM_MESSAGE_REFUSED);
+    const struct ism_control message = await_message(&socket, ISM_MESSAGE_REFUSED);
     printf("%.*s\n", (int)message.size, (const char *)message.data);
-    ism_wire_close(&wire);
+    ism_framed_socket_close(&socket);
 }
 
 static _Noreturn void announce_and_stay(void)
@@ -110,59 +111,60 @@ static _Noreturn void pester(int n_silent)
     for (size_t i = 0; i < sizeof noise / sizeof noise[0]; i++)
         noise[i] = random_next(&seed);
     say(noise, sizeof noise);
-    struct ism_wire wire = greet(hello_of(-1, 2));
+    struct ism_framed_socket socket = greet(hello_of(-1, 2));
     for (int i = 0; i < n_silent; i++)
         dial();
-    ism_wire_close(&wire);
+    ism_framed_socket_close(&socket);
     announce_and_stay();
 }
 
 /* Listens in PE 0's place, and admits a PE without knowing the key. */
 static void pose_as_hub(bool challenges)
 {
-    const int listener = socket(AF_INET, SOCK_STREAM, 0);
-    CHECK(listener >= 0 && bind(listener, (struct sockaddr *)&address, sizeof address) == 0);
-    CHECK(listen(listener, 1) == 0);
-    struct ism_wire wire = ism_wire_over(accept(listener, NULL, NULL), ISM_MEMBER_PAYLOAD_MAX);
+    const int listen_fd = socket(AF_INET, SOCK_STREAM, 0);
+    CHECK(listen_fd >= 0 && bind(listen_fd, (struct sockaddr *)&address, sizeof address) == 0);
+    CHECK(listen(listen_fd, 1) == 0);
+    struct ism_framed_socket socket =
+        ism_framed_socket_over(accept(listen_fd, NULL, NULL), ISM_MEMBER_PAYLOAD_MAX);
     const unsigned char nonce[ISM_NONCE_SIZE] = {0};
     struct ism_admission admission = {0};
-    await_message(&wire, ISM_MESSAGE_HELLO);
+    await_message(&socket, ISM_MESSAGE_HELLO);
     if (challenges) { /* and hands the PE its own proof back */
-        send_bytes(&wire, ISM_MESSAGE_CHALLENGE, nonce, sizeof nonce);
-        const struct ism_control proof = await_message(&wire, ISM_MESSAGE_PROOF);
+        send_bytes(&socket, ISM_MESSAGE_CHALLENGE, nonce, sizeof nonce);
+        const struct ism_control proof = await_message(&socket, ISM_MESSAGE_PROOF);
         CHECK(proof.data != NULL && proof.size == ISM_PROOF_SIZE);
         memcpy(admission.proof, proof.data, ISM_PROOF_SIZE);
     }
-    send_bytes(&wire, ISM_MESSAGE_ADMITTED, &admission, sizeof admission);
-    ism_wire_close(&wire);
+    send_bytes(&socket, ISM_MESSAGE_ADMITTED, &admission, sizeof admission);
+    ism_framed_socket_close(&socket);
 }
 
 /* Plays all PEs but 0 through one exchange of a byte each, which a machine can do for thousands. */
 static void play_crowd(int n_pes)
 {
     CHECK(n_pes > 1);
-    struct ism_wire *wires = calloc((size_t)n_pes, sizeof *wires);
-    CHECK(wires != NULL);
+    struct ism_framed_socket *sockets = calloc((size_t)n_pes, sizeof *sockets);
+    CHECK(sockets != NULL);
     for (int pe = 1; pe < n_pes; pe++) {
-        wires[pe] = greet(hello_of(pe, n_pes));
-        await_message(&wires[pe], ISM_MESSAGE_ADMITTED);
+        sockets[pe] = greet(hello_of(pe, n_pes));
+        await_message(&sockets[pe], ISM_MESSAGE_ADMITTED);
     }
     for (int pe = 1; pe < n_pes; pe++) {
         const unsigned char part = byte_of(pe, 0);
-        await_message(&wires[pe], ISM_MESSAGE_WELCOME);
-        send_bytes(&wires[pe], ISM_MESSAGE_GATHER, &part, 1);
+        await_message(&sockets[pe], ISM_MESSAGE_WELCOME);
+        send_bytes(&sockets[pe], ISM_MESSAGE_GATHER, &part, 1);
     }
     for (int pe = 1; pe < n_pes; pe++) {
-        const struct ism_control all = await_message(&wires[pe], ISM_MESSAGE_REPLY);
+        const struct ism_control all = await_message(&sockets[pe], ISM_MESSAGE_REPLY);
         CHECK(all.data != NULL && all.size == (size_t)n_pes);
         CHECK_EQUAL(((const unsigned char *)all.data)[n_pes - pe], byte_of(n_pes - pe, 0));
-        send_bytes(&wires[pe], ISM_MESSAGE_CLOSE, NULL, 0);
+        send_bytes(&sockets[pe], ISM_MESSAGE_CLOSE, NULL, 0);
     }
     for (int pe = 1; pe < n_pes; pe++) {
-        await_message(&wires[pe], ISM_MESSAGE_FINISHED);
-        ism_wire_close(&wires[pe]);
+        await_message(&sockets[pe], ISM_MESSAGE_FINISHED);
+        ism_framed_socket_close(&sockets[pe]);
     }
-    free(wires);
+    free(sockets);
 }
 
 int main(int argc, char **argv)

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "base/numbers.h"
-#include "collective/meet.h"
 #include "collective/model.h"
+#include "collective/sync.h"
 
 static void run_sizes(struct ism_team *team, const size_t *sizes, size_t count, size_t capacity,
                       bool every_placing)
@@ -25,10 +25,19 @@ static void run_sizes(struct ism_team *team, const size_t *sizes, size_t count, 
 static void case_small(void)
 {
     const size_t n = (size_t)job.n_pes;
-    const size_t note = ism_meet_capacity(world);
-    const size_t sizes[] = {
-        0,    1,        8,   48, 49, note / n / n, note / n / n + 1, note / n, note / n + 1,
-        note, note + 1, 2000};
+    const size_t message = ism_sync_capacity(world);
+    const size_t sizes[] = {0,
+                            1,
+                            8,
+                            48,
+                            49,
+                            message / n / n,
+                            message / n / n + 1,
+                            message / n,
+                            message / n + 1,
+                            message,
+                            message + 1,
+                            2000};
     run_sizes(world, sizes, ISM_COUNT_OF(sizes), 256 * ISM_KIB, true);
 }
 
@@ -73,18 +82,18 @@ struct worker {
     pthread_t thread;
     struct ism_team *team; /* NULL: borrows one for each call */
     struct arena arena;
-    uint64_t lane;
+    uint64_t tag;
 };
 
 static void *work(void *argument)
 {
     struct worker *worker = argument;
-    uint64_t random = worker->lane;
+    uint64_t random = worker->tag;
     for (int i = 0; i < 150; i++) {
         struct ism_team *team = worker->team;
         if (team == NULL)
             CHECK_OK(ism_team_borrow(world, "borrow", 0, 1, job.n_pes,
-                                     worker->lane + 8 * (uint64_t)(i % 40), &team));
+                                     worker->tag + 8 * (uint64_t)(i % 40), &team));
         run_trial(team, &worker->arena, random_trial(&random, worker->arena.capacity));
         if (i % 10 == 0 && worker->team != NULL)
             ism_team_destroy(split(team, 0, 1, job.n_pes));
@@ -98,7 +107,7 @@ static void case_threads(void)
 {
     struct worker workers[4];
     for (size_t i = 0; i < ISM_COUNT_OF(workers); i++) {
-        workers[i] = (struct worker){.arena = arena_create(64 * ISM_KIB), .lane = i + 1};
+        workers[i] = (struct worker){.arena = arena_create(64 * ISM_KIB), .tag = i + 1};
         workers[i].team = i % 2 == 0 ? split(world, 0, 1, job.n_pes) : NULL;
     }
     for (size_t i = 0; i < ISM_COUNT_OF(workers); i++)
@@ -139,7 +148,7 @@ static void case_bits(void)
     uint64_t *digests = allocate((size_t)job.n_pes * sizeof *digests);
     for (size_t i = 0; i < ISM_COUNT_OF(counts); i++) {
         const uint64_t first = reduce_reals(reals, counts[i], ISM_SUM, digests);
-        job.waits.crowded = !job.waits.crowded;
+        job.waits.oversubscribed = !job.waits.oversubscribed;
         CHECK_EQUAL(reduce_reals(reals, counts[i], ISM_SUM, digests), first);
         reduce_reals(reals, counts[i], ISM_MAX, digests);
     }
@@ -165,7 +174,7 @@ static void case_barrier(void)
     check_barriers(200);
 }
 
-/* More meets than a sequence number counts. */
+/* More syncs than a sequence number counts. */
 static void case_wrap(void)
 {
     check_barriers(UINT16_MAX + 100);

@@ -14,7 +14,8 @@ static int *gathered;
 void *allocate(size_t size)
 {
     void *pointer;
-    const struct ism_request request = {.heap = ISM_REGION_HEAP, .size = size, .alignment = 16};
+    const struct ism_allocation_request request = {
+        .heap = ISM_REGION_HEAP, .size = size, .alignment = 16};
     CHECK_OK(ism_allocate(world, "allocate", &request, &pointer));
     return pointer;
 }
@@ -73,7 +74,7 @@ int run_cases(int argc, char **argv, const struct test_case *cases, size_t count
         if (strcmp(argv[first], "scattered") == 0)
             scatter();
         else if (strcmp(argv[first], "spinning") == 0)
-            job.waits.crowded = false;
+            job.waits.oversubscribed = false;
         else
             break;
     }

@@ -12,7 +12,8 @@ static size_t heap_used(void)
 static enum ism_status request(size_t size, size_t alignment, bool zeroed, void **pointer)
 {
     return ism_allocate(world, "request",
-                        &(struct ism_request){ISM_REGION_HEAP, size, alignment, zeroed}, pointer);
+                        &(struct ism_allocation_request){ISM_REGION_HEAP, size, alignment, zeroed},
+                        pointer);
 }
 
 static void put_to_next(unsigned char *dest, unsigned char value)

@@ -55,7 +55,7 @@ static enum ism_status scan(struct ism_buffers buffers, bool inclusive)
 static enum ism_status take(size_t size, size_t alignment)
 {
     void *pointer = &job;
-    const struct ism_request request = {ISM_REGION_HEAP, size, alignment, false};
+    const struct ism_allocation_request request = {ISM_REGION_HEAP, size, alignment, false};
     const enum ism_status status = ism_allocate(world, "malloc", &request, &pointer);
     CHECK(pointer == NULL);
     return status;

@@ -118,8 +118,9 @@ static void run_alltoall(struct run *run)
     const size_t dest_stride = strided ? 1 + random_below(&run->random, 3) : 1;
     const size_t source_stride = strided ? 1 + random_below(&run->random, 3) : 1;
     const size_t width = strided ? (size_t)1 << random_below(&run->random, 5) : 1;
-    const size_t room = run->arena->capacity / run->members / ism_max(dest_stride, source_stride);
-    const size_t count = ism_min(run->trial.size, room) / width;
+    const size_t team_area =
+        run->arena->capacity / run->members / ism_max(dest_stride, source_stride);
+    const size_t count = ism_min(run->trial.size, team_area) / width;
     const size_t row = run->members * count * width;
     if (run->trial.placing == IN_PLACE)
         run->trial.placing = SYMMETRIC;

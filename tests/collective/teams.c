@@ -92,7 +92,8 @@ static void case_limit(void)
     }
 }
 
-/* More teams than the board has seats for, and old ones again after some members dropped them. */
+/* More teams than the sync area has slots for, and old ones again after some members dropped them.
+ */
 static void case_borrow(void)
 {
     uint64_t random = 7;
@@ -101,12 +102,12 @@ static void case_borrow(void)
         const int start = (int)random_below(&random, (size_t)(job.n_pes + 1) / 2);
         const int stride = 1 + (int)random_below(&random, 2);
         const int size = (job.n_pes - start + stride - 1) / stride;
-        const uint64_t lane = round % 2 == 0 ? (uint64_t)round : random_below(&random, 6);
+        const uint64_t tag = round % 2 == 0 ? (uint64_t)round : random_below(&random, 6);
         if (job.pe < start || (job.pe - start) % stride != 0)
             continue;
         struct ism_team *team;
-        CHECK_OK(ism_team_borrow(world, "borrow", start, stride, size, lane, &team));
-        CHECK_EQUAL(team == world, size == job.n_pes && lane == 0);
+        CHECK_OK(ism_team_borrow(world, "borrow", start, stride, size, tag, &team));
+        CHECK_EQUAL(team == world, size == job.n_pes && tag == 0);
         check_members(team, start, stride, size);
         ism_team_return(team);
     }

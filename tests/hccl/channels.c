@@ -240,13 +240,13 @@ void part_failed_batch(void)
     for (uint32_t turn = 0; turn < 2; turn++) {
         /* Rank 1 must not find what rank 0 offered in the call that failed. */
         if (rank == turn) {
-            set_patience(comm, 100);
+            set_timeout(comm, 100);
             REFUSED(HcclChannelAcquire(comm, engine, descs, 2, out), HCCL_E_TIMEOUT,
                     rank == 0 ? "rank 1 did not acquire a channel to rank 0 with engine AICPU_TS "
                                 "and protocol HCCS within 0.1 s.*ISOMEM_CONNECT_SECONDS"
                               : "rank 0 did not acquire");
             CHECK(out[0] == 7 && out[1] == 7);
-            set_patience(comm, 0);
+            set_timeout(comm, 0);
         }
         meet();
     }

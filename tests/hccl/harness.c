@@ -76,7 +76,7 @@ static struct ism_comm *inside(HcclComm comm)
     return found;
 }
 
-void set_patience(HcclComm comm, unsigned milliseconds)
+void set_timeout(HcclComm comm, unsigned milliseconds)
 {
     inside(comm)->job.settings.connect_time = milliseconds * ISM_MILLISECOND;
 }

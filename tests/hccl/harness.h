@@ -40,7 +40,7 @@ void share_root_info(uint32_t root, HcclRootInfo *info);
 HcclComm open_comm(void);
 
 /* ISOMEM_CONNECT_SECONDS for its channels alone: a start may be slow on a busy machine. */
-void set_patience(HcclComm comm, unsigned milliseconds);
+void set_timeout(HcclComm comm, unsigned milliseconds);
 
 char *own_buffer(HcclComm comm);
 char *peer_buffer(HcclComm comm, ChannelHandle channel);

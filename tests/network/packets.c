@@ -20,7 +20,7 @@ static uint64_t fuzz_seed = 1;
 
 struct target {
     struct ism_net *net;
-    struct ism_lane *lane;
+    struct ism_endpoint *endpoint;
     char *memory; /* a guard lies on each side */
 };
 
@@ -58,8 +58,9 @@ static const char *deliver(const struct target *target, const struct packet *pac
 
 static struct packet empty_packet(const struct target *target)
 {
-    return (struct packet){.header.common = {.source = SENDER, .position = target->lane->received},
-                           .header_size = sizeof(struct ism_packet_header)};
+    return (struct packet){
+        .header.common = {.source = SENDER, .position = target->endpoint->received},
+        .header_size = sizeof(struct ism_packet_header)};
 }
 
 static struct packet attached(const struct target *target, struct ism_head head,
@@ -101,13 +102,14 @@ static struct target open_target(bool introduced)
     ism_link_init(net, 0, &(struct ism_device){.name = "none"}, 0);
     net->links[0].address = (ucp_address_t *)"address";
     net->links[0].address_size = 8;
-    assert_int_equal(ism_card_create(net), ISM_OK);
+    assert_int_equal(ism_worker_address_create(net), ISM_OK);
     assert_int_equal(ism_net_expose(&net->base, REGION, target.memory, REGION_SIZE), ISM_OK);
-    target.lane = ism_peer_of(net, SENDER)->lanes;
+    target.endpoint = ism_peer_of(net, SENDER)->endpoints;
     if (introduced) {
-        const struct packet card =
-            attached(&target, head_of(ISM_RECORD_CARD, 0, 0, net->card_size), net->card);
-        assert_null(deliver(&target, &card));
+        const struct packet worker_address =
+            attached(&target, head_of(ISM_RECORD_WORKER_ADDRESS, 0, 0, net->worker_address_size),
+                     net->worker_address);
+        assert_null(deliver(&target, &worker_address));
     }
     return target;
 }
@@ -214,7 +216,7 @@ static struct ism_head random_head(const struct target *target, uint64_t *seed, 
     const size_t slack = random_below(seed, 2) * random_below(seed, REGION_SIZE - size + 1);
     struct ism_head head = head_of(kind, REGION, REGION_SIZE - size - slack / 8 * 8, size);
     if (kind == ISM_RECORD_REPLY)
-        ism_lane_expect(target->lane, (struct ism_fetch){.dest = replies, .size = size});
+        ism_endpoint_expect(target->endpoint, (struct ism_fetch){.dest = replies, .size = size});
     if (kind == ISM_RECORD_MESSAGE)
         head.part = (struct ism_message_part){.number = (*messages)++, .total = size};
     return head;

@@ -32,14 +32,14 @@ enum show {
     SHOW_LINK_FLAGS
 };
 
-struct request {
+struct compile_request {
     enum show show;
     bool has_input;
     bool stops_before_link;
     bool links_statically;
 };
 
-struct command {
+struct command_line {
     const char **words;
     size_t count;
 };
@@ -84,9 +84,9 @@ static bool is_header(const char *word)
     return suffix != NULL && IS_ONE_OF(suffix, ".h", ".hh", ".hpp", ".hxx");
 }
 
-static struct request read_request(char **arguments)
+static struct compile_request read_request(char **arguments)
 {
-    struct request request = {0};
+    struct compile_request request = {0};
     bool has_linkable = false;
     for (; *arguments != NULL; arguments++) {
         const char *word = *arguments;
@@ -125,13 +125,13 @@ static bool find_tree(void)
     return true;
 }
 
-static void add(struct command *command, const char *word)
+static void add(struct command_line *command, const char *word)
 {
     command->words[command->count++] = word;
 }
 
 /* The setting may hold several words, as in "ccache gcc". */
-static void add_compiler(struct command *command)
+static void add_compiler(struct command_line *command)
 {
     static char words[PATH_MAX];
     const char *setting = getenv(COMPILER_SETTING);
@@ -143,13 +143,13 @@ static void add_compiler(struct command *command)
         add(command, DEFAULT_COMPILER);
 }
 
-static void add_sanitizers(struct command *command)
+static void add_sanitizers(struct command_line *command)
 {
     if (sizeof SANITIZERS > 1)
         add(command, "-fsanitize=" SANITIZERS);
 }
 
-static void add_compile_flags(struct command *command)
+static void add_compile_flags(struct command_line *command)
 {
     add(command, tree.headers);
     add(command, tree.common_headers);
@@ -157,7 +157,7 @@ static void add_compile_flags(struct command *command)
     add_sanitizers(command);
 }
 
-static void add_link_flags(struct command *command, bool statically)
+static void add_link_flags(struct command_line *command, bool statically)
 {
     static char rpath[PATH_MAX + 64];
     const char *directory = tree.library_search + strlen("-L");
@@ -178,7 +178,8 @@ static void add_link_flags(struct command *command, bool statically)
     add_sanitizers(command);
 }
 
-static void compose(struct command *command, const struct request *request, char **arguments)
+static void compose(struct command_line *command, const struct compile_request *request,
+                    char **arguments)
 {
     const bool builds = request->has_input || request->show == SHOW_COMMAND;
     if (request->show == SHOW_COMPILE_FLAGS) {
@@ -211,7 +212,7 @@ static void print_word(const char *word)
     putchar('"');
 }
 
-static int print_command(const struct command *command)
+static int print_command(const struct command_line *command)
 {
     for (const char **word = command->words; *word != NULL; word++) {
         print_word(*word);
@@ -220,7 +221,7 @@ static int print_command(const struct command *command)
     return fflush(stdout) == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
-static int run(const struct command *command)
+static int run(const struct command_line *command)
 {
     if (getenv(RUNNING_MARK) != NULL) {
         fprintf(stderr, "isomem: " NAME " has been started by itself; set " COMPILER_SETTING
@@ -249,13 +250,13 @@ int main(int argc, char **argv)
               argc == 1 ? stderr : stdout);
         return argc == 1 ? EXIT_FAILURE : EXIT_SUCCESS;
     }
-    struct command command = {calloc((size_t)argc + ADDED_WORDS_MAX, sizeof(char *)), 0};
+    struct command_line command = {calloc((size_t)argc + ADDED_WORDS_MAX, sizeof(char *)), 0};
     if (command.words == NULL || !find_tree()) {
         perror("isomem: " NAME " cannot find its installation through /proc/self/exe");
         free(command.words);
         return EXIT_FAILURE;
     }
-    const struct request request = read_request(argv + 1);
+    const struct compile_request request = read_request(argv + 1);
     compose(&command, &request, argv + 1);
     const int status = request.show != SHOW_NOTHING ? print_command(&command) : run(&command);
     free(command.words);

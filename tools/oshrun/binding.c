@@ -22,7 +22,7 @@ typedef cpu_set_t cpu_mask[CPUS_MAX / CPU_SETSIZE];
     X(hwloc_get_type_depth) X(hwloc_get_obj_by_depth) X(hwloc_bitmap_next)
 /* clang-format on */
 
-struct api {
+struct hwloc_api {
 #define FIELD(name) __typeof__(name) *name;
     FUNCTIONS(FIELD)
 #undef FIELD
@@ -38,9 +38,9 @@ static bool topology_matters(void)
            getenv("HWLOC_SYNTHETIC") != NULL || getenv("HWLOC_XMLFILE") != NULL;
 }
 
-static bool load(struct api *api)
+static bool load(struct hwloc_api *api)
 {
-#define SYMBOL(name) {#name, offsetof(struct api, name)},
+#define SYMBOL(name) {#name, offsetof(struct hwloc_api, name)},
     static const struct ism_symbol symbols[] = {FUNCTIONS(SYMBOL)};
 #undef SYMBOL
     static const char *const files[] = {"libhwloc.so.15", ISM_HWLOC_LIBRARY_DIR "/libhwloc.so.15",
@@ -54,7 +54,7 @@ static bool load(struct api *api)
 }
 
 /* Its plug-ins find devices, which do not concern us, and take most of its time. */
-static bool init_without_plugins(const struct api *api, hwloc_topology_t *topology)
+static bool init_without_plugins(const struct hwloc_api *api, hwloc_topology_t *topology)
 {
     const bool hide = getenv("HWLOC_PLUGINS_PATH") == NULL && getenv("HWLOC_XMLFILE") == NULL;
     if (hide)
@@ -67,7 +67,7 @@ static bool init_without_plugins(const struct api *api, hwloc_topology_t *topolo
 
 static void find_cores_by_topology(struct binding *binding, const cpu_set_t *allowed)
 {
-    struct api api;
+    struct hwloc_api api;
     hwloc_topology_t topology;
     if (!topology_matters() || !load(&api) || !init_without_plugins(&api, &topology))
         return;

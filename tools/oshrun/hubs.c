@@ -5,16 +5,16 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "bootstrap/door.h"
+#include "bootstrap/launcher_socket.h"
 
 struct member {
-    unsigned n_channels;
+    unsigned n_clients;
     bool ended;
     int wait_status;
 };
 
-struct session {
-    struct session *next;
+struct hosted_hub {
+    struct hosted_hub *next;
     unsigned number;
     struct ism_hub *hub;
 };
@@ -27,20 +27,20 @@ static void fail(const struct hubs *hubs, int pe, const char *reason)
 
 static struct ism_hub *hub_for(struct hubs *hubs, int pe)
 {
-    const unsigned number = hubs->members[pe].n_channels++;
-    struct session **at = &hubs->sessions;
+    const unsigned number = hubs->members[pe].n_clients++;
+    struct hosted_hub **at = &hubs->sessions;
     while (*at != NULL && (*at)->number != number)
         at = &(*at)->next;
     if (*at != NULL)
         return (*at)->hub;
-    struct session *session = malloc(sizeof *session);
-    struct ism_hub *hub = session != NULL ? ism_hub_create(hubs->n_pes, &hubs->host) : NULL;
+    struct hosted_hub *hosted_hub = malloc(sizeof *hosted_hub);
+    struct ism_hub *hub = hosted_hub != NULL ? ism_hub_create(hubs->n_pes, &hubs->host) : NULL;
     if (hub == NULL) {
-        free(session);
+        free(hosted_hub);
         return NULL;
     }
-    *session = (struct session){.number = number, .hub = hub};
-    *at = session;
+    *hosted_hub = (struct hosted_hub){.number = number, .hub = hub};
+    *at = hosted_hub;
     for (int other = 0; other < hubs->n_pes; other++)
         if (hubs->members[other].ended)
             ism_hub_process_ended(hub, other, 0, hubs->members[other].wait_status);
@@ -48,7 +48,7 @@ static struct ism_hub *hub_for(struct hubs *hubs, int pe)
 }
 
 /* False, with the reason, if the PE cannot join. */
-static bool seat(struct hubs *hubs, const struct ism_hello *hello, int fd, struct ism_text *reason)
+static bool admit(struct hubs *hubs, const struct ism_hello *hello, int fd, struct ism_text *reason)
 {
     if (fd < 0) {
         ism_text_add(reason, "oshrun has no descriptor left for PE %d; raise `ulimit -n`",
@@ -68,16 +68,16 @@ static bool seat(struct hubs *hubs, const struct ism_hello *hello, int fd, struc
     /* Our own children stay in /proc until we reap them; a wrapper's may be gone at once. */
     if (process.pid != 0 && hubs->pids[hello->pe] != process.pid)
         process = ism_process_follow(process.pid);
-    ism_hub_admit(hub, hello, ism_wire_over(fd, 0), process);
+    ism_hub_admit(hub, hello, ism_framed_socket_over(fd, 0), process);
     return true;
 }
 
-/* False if nobody is at the door. */
-static bool answer_door(struct hubs *hubs)
+/* False if nobody is at the launcher socket. */
+static bool accept_pe(struct hubs *hubs)
 {
-    char bytes[ISM_STRANGER_PAYLOAD_MAX];
+    char bytes[ISM_PENDING_PAYLOAD_MAX];
     int fd;
-    const ssize_t size = ism_door_answer(hubs->door, bytes, sizeof bytes, &fd);
+    const ssize_t size = ism_launcher_accept(hubs->launcher_socket, bytes, sizeof bytes, &fd);
     if (size < 0)
         return false;
     char buffer[ISM_REASON_MAX];
@@ -85,42 +85,42 @@ static bool answer_door(struct hubs *hubs)
     struct ism_hello hello;
     const bool valid = ism_hello_parse(bytes, (size_t)size, &hello, &reason) == ISM_OK &&
                        hello.n_pes == hubs->n_pes;
-    if (valid && seat(hubs, &hello, fd, &reason))
+    if (valid && admit(hubs, &hello, fd, &reason))
         return true;
     if (reason.length > 0) /* else a program has written to a descriptor that is not its own */
         fail(hubs, valid ? hello.pe : -1, buffer);
     if (fd >= 0) {
-        struct ism_wire wire = ism_wire_over(fd, 0);
-        ism_wire_send(&wire, ism_text_message(ISM_MESSAGE_FAILED, ISM_ERR_MISMATCH, ""));
-        ism_wire_close(&wire);
+        struct ism_framed_socket socket = ism_framed_socket_over(fd, 0);
+        ism_framed_socket_send(&socket, ism_text_message(ISM_MESSAGE_FAILED, ISM_ERR_MISMATCH, ""));
+        ism_framed_socket_close(&socket);
     }
     return true;
 }
 
-static void door_ready(void *subject)
+static void launcher_socket_ready(void *subject)
 {
-    answer_door(subject);
+    accept_pe(subject);
 }
 
-bool hubs_open(struct hubs *hubs, int *pes_door)
+bool hubs_open(struct hubs *hubs, int *pes_launcher_socket)
 {
     int ends[2];
     hubs->members = calloc((size_t)hubs->n_pes, sizeof *hubs->members);
     if (hubs->members == NULL || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
         return false;
-    hubs->door = ends[0];
-    hubs->watch = (struct ism_watch){door_ready, hubs, 0};
+    hubs->launcher_socket = ends[0];
+    hubs->watch = (struct ism_watch){launcher_socket_ready, hubs, 0};
     hubs->pid_space = ism_pid_space();
-    *pes_door = ends[1];
-    return ism_loop_watch(hubs->host.loop, hubs->door, &hubs->watch, EPOLLIN);
+    *pes_launcher_socket = ends[1];
+    return ism_loop_watch(hubs->host.loop, hubs->launcher_socket, &hubs->watch, EPOLLIN);
 }
 
-static void drop_session(struct session **at)
+static void drop_session(struct hosted_hub **at)
 {
-    struct session *session = *at;
-    *at = session->next;
-    ism_hub_destroy(session->hub);
-    free(session);
+    struct hosted_hub *hosted_hub = *at;
+    *at = hosted_hub->next;
+    ism_hub_destroy(hosted_hub->hub);
+    free(hosted_hub);
 }
 
 void hubs_close(struct hubs *hubs)
@@ -132,18 +132,19 @@ void hubs_close(struct hubs *hubs)
 
 void hubs_process_ended(struct hubs *hubs, int pe, pid_t pid, int wait_status)
 {
-    while (answer_door(hubs)) {
+    while (accept_pe(hubs)) {
     }
     hubs->members[pe].ended = true;
     hubs->members[pe].wait_status = wait_status;
-    for (struct session *session = hubs->sessions; session != NULL; session = session->next)
-        ism_hub_process_ended(session->hub, pe, pid, wait_status);
+    for (struct hosted_hub *hosted_hub = hubs->sessions; hosted_hub != NULL;
+         hosted_hub = hosted_hub->next)
+        ism_hub_process_ended(hosted_hub->hub, pe, pid, wait_status);
 }
 
 uint64_t hubs_advance(struct hubs *hubs)
 {
     uint64_t deadline = 0;
-    for (struct session **at = &hubs->sessions; *at != NULL;) {
+    for (struct hosted_hub **at = &hubs->sessions; *at != NULL;) {
         struct ism_hub *hub = (*at)->hub;
         deadline = ism_earlier(deadline, ism_hub_advance(hub));
         if (ism_hub_is_done(hub) && ism_hub_missing(hub) == 0) /* else latecomers must be told */

@@ -10,16 +10,16 @@ struct hubs {
     struct ism_hub_host host;
     int n_pes;
     const pid_t *pids; /* by PE: the process that we started */
-    int door;
+    int launcher_socket;
     struct ism_watch watch;
     uint64_t pid_space;
     struct member *members;
-    struct session *sessions; /* oldest first */
+    struct hosted_hub *sessions; /* oldest first */
 };
 
-/* The first three fields are set. Yields the PEs' end of the door, which must stay open; false
- * with errno set. */
-bool hubs_open(struct hubs *hubs, int *pes_door);
+/* The first three fields are set. Yields the PEs' end of the launcher socket, which must stay open;
+ * false with errno set. */
+bool hubs_open(struct hubs *hubs, int *pes_launcher_socket);
 void hubs_close(struct hubs *hubs);
 
 void hubs_process_ended(struct hubs *hubs, int pe, pid_t pid, int wait_status);

@@ -11,7 +11,7 @@
 
 #include "base/log.h"
 #include "binding.h"
-#include "bootstrap/door.h"
+#include "bootstrap/launcher_socket.h"
 #include "output.h"
 
 enum {
@@ -19,11 +19,11 @@ enum {
     STATUS_NOT_FOUND = 127
 };
 
-struct plan {
+struct spawn_plan {
     const struct options *options;
     const struct inheritance *inheritance;
     struct binding binding;
-    struct ism_ticket ticket;
+    struct ism_launch_info launch;
     pid_t parent;
     int nothing;     /* standard input of all but PE 0 */
     int failures[2]; /* a pipe for the errno of an exec that failed */
@@ -37,9 +37,9 @@ static void export_number(const char *name, int number)
 }
 
 /* PEs stay in our process group, so that PE 0 can read the terminal and job control reaches all. */
-static _Noreturn void become_pe(const struct plan *plan, const int writers[2])
+static _Noreturn void become_pe(const struct spawn_plan *plan, const int writers[2])
 {
-    const int pe = plan->ticket.pe;
+    const int pe = plan->launch.pe;
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != plan->parent)
         _exit(EXIT_FAILURE);
@@ -48,13 +48,13 @@ static _Noreturn void become_pe(const struct plan *plan, const int writers[2])
         dup2(plan->nothing, STDIN_FILENO);
     dup2(writers[0], STDOUT_FILENO);
     dup2(writers[1], STDERR_FILENO);
-    fcntl(plan->ticket.door, F_SETFD, 0);
+    fcntl(plan->launch.launcher_socket, F_SETFD, 0);
 
-    char ticket[96];
-    ism_ticket_write(&plan->ticket, ticket, sizeof ticket);
-    setenv("ISOMEM_LAUNCHER", ticket, 1);
+    char launch[96];
+    ism_launch_info_write(&plan->launch, launch, sizeof launch);
+    setenv("ISOMEM_LAUNCHER", launch, 1);
     export_number("ISOMEM_PE", pe);
-    export_number("ISOMEM_NPES", plan->ticket.n_pes);
+    export_number("ISOMEM_NPES", plan->launch.n_pes);
     setrlimit(RLIMIT_NOFILE, &plan->inheritance->descriptors);
     sigprocmask(SIG_SETMASK, &plan->inheritance->blocked, NULL);
 
@@ -66,13 +66,13 @@ static _Noreturn void become_pe(const struct plan *plan, const int writers[2])
     _exit(write(plan->failures[1], &error, sizeof error) > 0 ? STATUS_NOT_FOUND : EXIT_FAILURE);
 }
 
-static int start_pe(struct plan *plan, int pe, pid_t *pid)
+static int start_pe(struct spawn_plan *plan, int pe, pid_t *pid)
 {
     int writers[2];
-    plan->ticket.pe = pe;
+    plan->launch.pe = pe;
     if (!output_add_pe(writers) || (*pid = fork()) < 0) {
         *pid = 0;
-        ism_log_errno(errno, "oshrun cannot start PE %d of %d", pe, plan->ticket.n_pes);
+        ism_log_errno(errno, "oshrun cannot start PE %d of %d", pe, plan->launch.n_pes);
         return EXIT_FAILURE;
     }
     if (*pid == 0)
@@ -83,7 +83,7 @@ static int start_pe(struct plan *plan, int pe, pid_t *pid)
 }
 
 /* Waits until every PE has run exec, which closes its end of the pipe. */
-static int check_execs(const struct plan *plan)
+static int check_execs(const struct spawn_plan *plan)
 {
     int error = 0;
     close(plan->failures[1]);
@@ -94,18 +94,19 @@ static int check_execs(const struct plan *plan)
     return error == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
 }
 
-int spawn_pes(const struct options *options, const struct inheritance *inheritance, int door,
-              pid_t *pids)
+int spawn_pes(const struct options *options, const struct inheritance *inheritance,
+              int launcher_socket, pid_t *pids)
 {
-    struct plan plan = {.options = options, .inheritance = inheritance, .parent = getpid()};
-    struct stat door_status;
+    struct spawn_plan plan = {.options = options, .inheritance = inheritance, .parent = getpid()};
+    struct stat launcher_socket_status;
     plan.nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
-    if (plan.nothing < 0 || fstat(door, &door_status) != 0 ||
+    if (plan.nothing < 0 || fstat(launcher_socket, &launcher_socket_status) != 0 ||
         pipe2(plan.failures, O_CLOEXEC) != 0) {
         ism_log_errno(errno, "oshrun cannot prepare the PEs' descriptors");
         return EXIT_FAILURE;
     }
-    plan.ticket = (struct ism_ticket){door, door_status.st_ino, 0, options->n_pes};
+    plan.launch =
+        (struct ism_launch_info){launcher_socket, launcher_socket_status.st_ino, 0, options->n_pes};
     binding_plan(&plan.binding, options->binding, options->n_pes);
     int status = 0;
     for (int pe = 0; status == 0 && pe < options->n_pes; pe++)

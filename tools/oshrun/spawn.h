@@ -15,7 +15,7 @@ struct inheritance {
 
 /* Fills `pids`, and returns 0, or else oshrun's exit status after a message. Needs output_prepare,
  * and a process that has only one thread. */
-int spawn_pes(const struct options *options, const struct inheritance *inheritance, int door,
-              pid_t *pids);
+int spawn_pes(const struct options *options, const struct inheritance *inheritance,
+              int launcher_socket, pid_t *pids);
 
 #endif

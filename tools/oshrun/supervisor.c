@@ -197,7 +197,7 @@ static void finish_output(const struct supervisor *self, const sigset_t *signals
     output_finish();
 }
 
-static bool prepare(struct supervisor *self, const sigset_t *signals, int *door)
+static bool prepare(struct supervisor *self, const sigset_t *signals, int *launcher_socket)
 {
     const int loop = epoll_create1(EPOLL_CLOEXEC);
     self->hubs.host = (struct ism_hub_host){loop, ISM_TELL_HOST, self, job_ended};
@@ -206,7 +206,7 @@ static bool prepare(struct supervisor *self, const sigset_t *signals, int *door)
     self->signal_watch = (struct ism_watch){take_signals, self, 0};
     return loop >= 0 && self->pids != NULL && self->signals >= 0 &&
            ism_loop_watch(loop, self->signals, &self->signal_watch, EPOLLIN) &&
-           hubs_open(&self->hubs, door) && output_prepare(self->hubs.n_pes);
+           hubs_open(&self->hubs, launcher_socket) && output_prepare(self->hubs.n_pes);
 }
 
 int supervise(const struct options *options, const struct inheritance *inheritance,
@@ -216,13 +216,13 @@ int supervise(const struct options *options, const struct inheritance *inheritan
                               .front = front,
                               .n_running = options->n_pes,
                               .has_children = true};
-    int door;
-    if (!prepare(&self, signals, &door)) {
+    int launcher_socket;
+    if (!prepare(&self, signals, &launcher_socket)) {
         ism_log_errno(errno, "oshrun cannot set itself up");
         free(self.pids);
         return EXIT_FAILURE;
     }
-    self.status = spawn_pes(options, inheritance, door, self.pids);
+    self.status = spawn_pes(options, inheritance, launcher_socket, self.pids);
     const bool started = self.status == 0 && output_start();
     if (started)
         run(&self);

@@ -13,11 +13,11 @@
 #include "base/log.h"
 
 /* Datagrams, so that a stranger who finds the name cannot hold the giver up by saying nothing. The
- * kernel vouches for a sender's user, and the ticket for its job. */
+ * kernel vouches for a sender's user, and the token for its job. */
 struct invitation {
     struct sockaddr_un address;
     socklen_t length;
-    size_t ticket;
+    size_t token;
 };
 
 struct datagram {
@@ -142,7 +142,7 @@ static enum ism_status serve(struct ism_boot *boot, int fd, int takers,
     memset(&invitation, 0, sizeof invitation);
     invitation.length = sizeof invitation.address;
     if (getsockname(fd, (struct sockaddr *)&invitation.address, &invitation.length) != 0 ||
-        getrandom(&invitation.ticket, sizeof invitation.ticket, 0) < 0)
+        getrandom(&invitation.token, sizeof invitation.token, 0) < 0)
         return ism_system_error(errno, "cannot invite this host's other PEs");
     enum ism_status status = ism_boot_publish(boot, invitation_key, &invitation, sizeof invitation);
     while (status == ISM_OK && takers > 0) {
@@ -151,7 +151,7 @@ static enum ism_status serve(struct ism_boot *boot, int fd, int takers,
         if (status != ISM_OK)
             break;
         close_fds(&datagram);
-        if (datagram.number != invitation.ticket)
+        if (datagram.number != invitation.token)
             continue;
         datagram.number = parcel->number;
         datagram.n_fds = ISM_PARCEL_FDS;
@@ -180,7 +180,7 @@ static enum ism_status ask(struct ism_boot *boot, int fd, const struct invitatio
                            struct ism_parcel *parcel)
 {
     struct datagram datagram = {
-        .number = invitation->ticket, .address = invitation->address, .length = invitation->length};
+        .number = invitation->token, .address = invitation->address, .length = invitation->length};
     enum ism_status status = send_datagram(boot, fd, &datagram);
     while (status == ISM_OK) {
         status = receive(boot, fd, &datagram);

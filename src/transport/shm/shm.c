@@ -17,7 +17,7 @@ enum {
     GLOBALS_FILE
 };
 
-/* The heap file holds this, the board, and then each heap of each PE. */
+/* The heap file holds this, the sync area, and then each heap of each PE. */
 struct header {
     atomic_size_t committed; /* by all PEs; an estimate for refusing early */
     atomic_bool shortage_reported;
@@ -33,14 +33,14 @@ struct ism_shm {
     size_t n_local;
     size_t local;
     size_t n_heaps;
-    size_t board_offset;
+    size_t sync_area_offset;
     size_t globals_size;
     size_t committed;
     size_t capacity;
     size_t tail;
     size_t stride; /* from one heap to the next */
     int fd;
-    struct mapping control; /* the header and the board */
+    struct mapping control; /* the header and the sync area */
     struct mapping reservation;
     char *heaps; /* aligned, inside the reservation */
     struct mapping globals;
@@ -170,9 +170,9 @@ enum ism_status ism_shm_open(struct ism_boot *boot, const struct ism_shm_config 
     shm->local = (size_t)config->local;
     shm->n_heaps = config->n_heaps;
     shm->tail = config->heap_tail;
-    shm->board_offset = sizeof(struct header) + shm->n_local * sizeof(struct ism_bell);
+    shm->sync_area_offset = sizeof(struct header) + shm->n_local * sizeof(struct ism_bell);
     shm->control.size =
-        ism_round_up(shm->board_offset + shm->n_local * config->board_size, ISM_HUGE_PAGE);
+        ism_round_up(shm->sync_area_offset + shm->n_local * config->sync_area_size, ISM_HUGE_PAGE);
     /* A PE that is alone on its host can leave its variables where they are. */
     shm->globals_size = config->globals != NULL && shm->n_local > 1 ? config->globals->size : 0;
     shm->globals.size = shm->n_local * shm->globals_size;
@@ -231,9 +231,9 @@ struct ism_bell *ism_shm_bell(const struct ism_shm *shm, int local)
     return &header_of(shm)->bells[local];
 }
 
-void *ism_shm_board(const struct ism_shm *shm)
+void *ism_shm_sync_area(const struct ism_shm *shm)
 {
-    return shm->control.base + shm->board_offset;
+    return shm->control.base + shm->sync_area_offset;
 }
 
 bool ism_shm_claim_report(struct ism_shm *shm)

@@ -22,7 +22,7 @@ struct ism_shm_config {
     unsigned n_heaps;
     size_t heap_size; /* ISM_SIZE_UNSET: the host's memory, or as much as can be reserved */
     size_t heap_tail;
-    size_t board_size;
+    size_t sync_area_size;
     const struct ism_image *globals; /* NULL: none */
 };
 
@@ -39,7 +39,7 @@ size_t ism_shm_heap_alignment(size_t capacity);
 char *ism_shm_heap(const struct ism_shm *shm, unsigned heap, int local);
 char *ism_shm_globals(const struct ism_shm *shm, int local);
 struct ism_bell *ism_shm_bell(const struct ism_shm *shm, int local);
-void *ism_shm_board(const struct ism_shm *shm);
+void *ism_shm_sync_area(const struct ism_shm *shm);
 
 /* Backs this PE's heap with memory from `size` up to `new_size`, and opens the same part of its
  * neighbours' heaps, which grow alike. If the host cannot afford that, nothing changes and *room

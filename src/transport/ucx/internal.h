@@ -51,41 +51,45 @@ void ism_link_init(struct ism_net *net, unsigned index, const struct ism_device 
                    unsigned weight);
 enum ism_status ism_link_open(struct ism_link *link);
 void ism_link_close(struct ism_link *link);
-bool ism_lane_connect(struct ism_lane *lane);
+bool ism_endpoint_connect(struct ism_endpoint *endpoint);
 /* Gives UCX all that is due. Never from inside one of its callbacks. */
 void ism_net_transmit(struct ism_net *net);
 
 /* peer.c */
-enum ism_status ism_card_create(struct ism_net *net);
-enum ism_status ism_card_publish(struct ism_net *net);
+enum ism_status ism_worker_address_create(struct ism_net *net);
+enum ism_status ism_worker_address_publish(struct ism_net *net);
 struct ism_peer *ism_peer_of(struct ism_net *net, int pe);
-/* NULL, or what is wrong with the card. */
-const char *ism_peer_adopt_card(struct ism_net *net, struct ism_peer *peer, const void *card,
-                                size_t size);
-enum ism_status ism_peer_meet(struct ism_net *net, struct ism_call call, struct ism_peer **peer);
-/* The lane that the call names, or else the best one. */
-enum ism_status ism_lane_for(struct ism_net *net, struct ism_call call, struct ism_lane **lane);
+/* NULL, or what is wrong with the worker address. */
+const char *ism_peer_adopt_worker_address(struct ism_net *net, struct ism_peer *peer,
+                                          const void *worker_address, size_t size);
+enum ism_status ism_peer_resolve(struct ism_net *net, struct ism_call call, struct ism_peer **peer);
+/* The endpoint that the call names, or else the best one. */
+enum ism_status ism_endpoint_for(struct ism_net *net, struct ism_call call,
+                                 struct ism_endpoint **endpoint);
 void ism_peers_free(struct ism_net *net);
 
-/* lane.c: packets. These only queue them, for ism_net_transmit. */
-void ism_lane_append(struct ism_lane *lane, const struct ism_head *head, const void *payload);
+/* endpoint.c: packets. These only queue them, for ism_net_transmit. */
+void ism_endpoint_append(struct ism_endpoint *endpoint, const struct ism_head *head,
+                         const void *payload);
 /* The payload stays in use until UCX has sent it. */
-void ism_lane_attach(struct ism_lane *lane, const struct ism_head *head, const void *payload,
-                     struct ism_transfer *transfer);
-void ism_lane_hold(struct ism_lane *lane);
-void ism_lane_make_due(struct ism_lane *lane);
-void ism_lane_ask_ack(struct ism_lane *lane, uint64_t position);
-void ism_lane_expect(struct ism_lane *lane, struct ism_fetch fetch);
-bool ism_lane_has_room(const struct ism_lane *lane);
+void ism_endpoint_attach(struct ism_endpoint *endpoint, const struct ism_head *head,
+                         const void *payload, struct ism_transfer *transfer);
+void ism_endpoint_hold(struct ism_endpoint *endpoint);
+void ism_endpoint_make_due(struct ism_endpoint *endpoint);
+void ism_endpoint_ask_ack(struct ism_endpoint *endpoint, uint64_t position);
+void ism_endpoint_expect(struct ism_endpoint *endpoint, struct ism_fetch fetch);
+bool ism_endpoint_has_room(const struct ism_endpoint *endpoint);
 void ism_net_release_held(struct ism_net *net);
 struct ism_packet *ism_net_next_packet(struct ism_net *net);
 void ism_packet_finish(struct ism_packet *packet);
 
-/* The position up to which the peer must have applied the lane, for its writes to be complete. */
-static inline uint64_t ism_lane_written(const struct ism_lane *lane)
+/* The position up to which the peer must have applied the endpoint, for its writes to be complete.
+ */
+static inline uint64_t ism_endpoint_written(const struct ism_endpoint *endpoint)
 {
-    return lane->batch_writes ? lane->sent + (size_t)(lane->cursor - lane->batch->batch)
-                              : lane->written;
+    return endpoint->batch_writes
+               ? endpoint->sent + (size_t)(endpoint->cursor - endpoint->batch->batch)
+               : endpoint->written;
 }
 
 /* Returns the end of the record, which is ism_record_length bytes on. */
@@ -105,7 +109,7 @@ ISM_INLINE char *ism_record_write(char *cursor, const struct ism_head *head, con
 /* receive.c. NULL, or what is wrong with the packet. */
 const char *ism_packet_accept(struct ism_link *link, const void *header, size_t header_size,
                               const void *data, size_t size);
-void ism_lane_drop_early(struct ism_lane *lane);
+void ism_endpoint_drop_early(struct ism_endpoint *endpoint);
 
 /* order.c */
 /* Whether an operation could overtake a packet that has left. */
@@ -115,12 +119,12 @@ static inline bool ism_net_has_paths(const struct ism_net *net)
 }
 
 void ism_peer_make_busy(struct ism_net *net, struct ism_peer *peer);
-/* These two wait until an operation on `lane` cannot overtake, respectively, what a fence has put
- * before it and any earlier write. With NULL, it may take any path. */
+/* These two wait until an operation on `endpoint` cannot overtake, respectively, what a fence has
+ * put before it and any earlier write. With NULL, it may take any path. */
 void ism_peer_obey_fence(struct ism_net *net, struct ism_call call, struct ism_peer *peer,
-                         const struct ism_lane *lane);
+                         const struct ism_endpoint *endpoint);
 void ism_peer_order_writes(struct ism_net *net, struct ism_call call, struct ism_peer *peer,
-                           const struct ism_lane *lane);
+                           const struct ism_endpoint *endpoint);
 enum ism_status ism_net_fence(struct ism_network *network, const char *call);
 enum ism_status ism_net_quiet(struct ism_network *network, struct ism_call call);
 
@@ -137,17 +141,19 @@ enum ism_status ism_net_put_signal(struct ism_network *network, struct ism_call 
                                    struct ism_place dest, const void *source, size_t size,
                                    struct ism_place signal, const struct ism_atomic *update);
 
-/* mail.c */
+/* tagged_message.c */
 enum ism_status ism_net_send(struct ism_network *network, struct ism_call call, uint64_t key,
                              const void *data, size_t size);
 struct ism_message *ism_net_receive(struct ism_network *network, int pe, uint64_t key);
 void ism_net_discard(struct ism_network *network, struct ism_message *message);
-const char *ism_mail_accept(struct ism_net *net, struct ism_peer *peer, const struct ism_head *head,
-                            const void *payload);
+const char *ism_tagged_message_accept(struct ism_net *net, struct ism_peer *peer,
+                                      const struct ism_head *head, const void *payload);
 
 /* transfer.c */
-/* `lane` is what ism_lane_for chose; the result is NULL if the transfer is to be striped. */
-struct ism_lane *ism_transfer_lane(struct ism_call call, struct ism_lane *lane, size_t size);
+/* `endpoint` is what ism_endpoint_for chose; the result is NULL if the transfer is to be striped.
+ */
+struct ism_endpoint *ism_transfer_endpoint(struct ism_call call, struct ism_endpoint *endpoint,
+                                           size_t size);
 /* Takes the first five fields of `wanted`. Waits for the transfer unless the call is nonblocking.
  */
 void ism_transfer_run(struct ism_net *net, struct ism_call call, struct ism_peer *peer,
@@ -162,12 +168,12 @@ static inline bool ism_transfers_done(const struct ism_peer *peer, uint64_t coun
 }
 
 /* stripe.c */
-/* The lane for the next piece, whose *size it limits; NULL while that lane has no room. */
-struct ism_lane *ism_stripe_choose(struct ism_peer *peer, enum ism_direction direction,
-                                   size_t *size);
+/* The endpoint for the next piece, whose *size it limits; NULL while that endpoint has no room. */
+struct ism_endpoint *ism_stripe_choose(struct ism_peer *peer, enum ism_direction direction,
+                                       size_t *size);
 void ism_stripe_begin(struct ism_peer *peer, enum ism_direction direction);
-void ism_stripe_assign(struct ism_lane *lane, enum ism_direction direction, size_t size);
-double ism_stripe_share(const struct ism_lane *lane);
+void ism_stripe_assign(struct ism_endpoint *endpoint, enum ism_direction direction, size_t size);
+double ism_stripe_share(const struct ism_endpoint *endpoint);
 void ism_stripe_choose_best(struct ism_peer *peer);
 void ism_meter_start(struct ism_meter *meter, size_t size);
 void ism_meter_finish(struct ism_meter *meter, size_t size);
@@ -176,10 +182,11 @@ void ism_meter_finish(struct ism_meter *meter, size_t size);
 enum ism_status ism_net_expose(struct ism_network *network, unsigned region, void *base,
                                size_t size);
 /* Whether RDMA suits the transfer. Learns the peer's keys if it does. */
-bool ism_direct_prepare(struct ism_net *net, struct ism_call call, struct ism_peer *peer,
-                        const struct ism_transfer *transfer);
+bool ism_zero_copy_prepare(struct ism_net *net, struct ism_call call, struct ism_peer *peer,
+                           const struct ism_transfer *transfer);
 /* Starts a piece of up to `size` bytes and returns its size; 0 if it has to go in packets. */
-size_t ism_direct_start(struct ism_lane *lane, struct ism_transfer *transfer, size_t size);
+size_t ism_zero_copy_start(struct ism_endpoint *endpoint, struct ism_transfer *transfer,
+                           size_t size);
 void ism_memory_close(struct ism_net *net);
 
 /* limits.c */
@@ -194,7 +201,7 @@ enum ism_status ism_pinning_check(const struct ism_link *link, size_t size);
 void ism_add_locked_memory_hint(struct ism_text *text);
 
 /* watch.c: failures. */
-void ism_lane_fail(struct ism_lane *lane, const char *reason);
+void ism_endpoint_fail(struct ism_endpoint *endpoint, const char *reason);
 void ism_net_watch(struct ism_net *net, uint64_t now);
 /* Ends the job if the allocation has failed, since what is under way cannot be taken back. */
 void *ism_net_checked(struct ism_net *net, void *allocation);

@@ -100,39 +100,40 @@ void ism_link_close(struct ism_link *link)
     link->address_size = 0;
 }
 
-static void on_endpoint_failure(void *lane, ucp_ep_h endpoint, ucs_status_t status)
+static void on_endpoint_failure(void *endpoint, ucp_ep_h ucp_ep, ucs_status_t status)
 {
-    (void)endpoint;
-    ism_lane_fail(lane, ism_ucx.ucs_status_string(status));
+    (void)ucp_ep;
+    ism_endpoint_fail(endpoint, ism_ucx.ucs_status_string(status));
 }
 
 /* UCX merges the connections of two PEs that open them at the same moment. */
-bool ism_lane_connect(struct ism_lane *lane)
+bool ism_endpoint_connect(struct ism_endpoint *endpoint)
 {
-    struct ism_net *net = lane->link->net;
-    if (lane->endpoint != NULL)
+    struct ism_net *net = endpoint->link->net;
+    if (endpoint->ucp_ep != NULL)
         return true;
     if (net->fail_at != 0 || net->closing) /* the peer may have stopped listening */
         return false;
-    const int error = lane->link->device.rdma ? 0 : ism_descriptors_check(CONNECTION_DESCRIPTORS);
+    const int error =
+        endpoint->link->device.rdma ? 0 : ism_descriptors_check(CONNECTION_DESCRIPTORS);
     if (error != 0) {
         ism_log_capture(NULL, 0);
-        ism_log_errno(error, "cannot connect to PE %d", lane->peer->pe);
+        ism_log_errno(error, "cannot connect to PE %d", endpoint->peer->pe);
         ism_boot_end_job(net->config.boot, 1);
     }
     const ucp_ep_params_t params = {.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS |
                                                   UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE |
                                                   UCP_EP_PARAM_FIELD_ERR_HANDLER,
-                                    .address = lane->address,
+                                    .address = endpoint->address,
                                     .err_mode = UCP_ERR_HANDLING_MODE_PEER,
-                                    .err_handler = {.cb = on_endpoint_failure, .arg = lane}};
-    ucp_ep_h endpoint;
-    const ucs_status_t status = ism_ucx.ucp_ep_create(lane->link->worker, &params, &endpoint);
+                                    .err_handler = {.cb = on_endpoint_failure, .arg = endpoint}};
+    ucp_ep_h ucp_ep;
+    const ucs_status_t status = ism_ucx.ucp_ep_create(endpoint->link->worker, &params, &ucp_ep);
     if (status != UCS_OK) {
-        ism_lane_fail(lane, ism_ucx.ucs_status_string(status));
+        ism_endpoint_fail(endpoint, ism_ucx.ucs_status_string(status));
         return false;
     }
-    lane->endpoint = endpoint;
+    endpoint->ucp_ep = ucp_ep;
     ism_net_alert(net, ISM_AWAKE); /* UCX may have queued work that raises no event */
     return true;
 }
@@ -140,7 +141,7 @@ bool ism_lane_connect(struct ism_lane *lane)
 static void finish_sending(struct ism_packet *packet, ucs_status_t status)
 {
     if (status != UCS_OK)
-        ism_lane_fail(packet->lane, ism_ucx.ucs_status_string(status));
+        ism_endpoint_fail(packet->endpoint, ism_ucx.ucs_status_string(status));
     ism_packet_finish(packet);
 }
 
@@ -152,8 +153,8 @@ static void on_sent(void *request, ucs_status_t status, void *packet)
 
 static void send_packet(struct ism_packet *packet)
 {
-    struct ism_lane *lane = packet->lane;
-    if (!ism_lane_connect(lane)) {
+    struct ism_endpoint *endpoint = packet->endpoint;
+    if (!ism_endpoint_connect(endpoint)) {
         ism_packet_finish(packet);
         return;
     }
@@ -164,8 +165,8 @@ static void send_packet(struct ism_packet *packet)
                                        .cb.send = on_sent,
                                        .user_data = packet};
     ucs_status_ptr_t request =
-        ism_ucx.ucp_am_send_nbx(lane->endpoint, ISM_PACKET_ID, &packet->header, packet->header_size,
-                                packet->data, packet->size, &param);
+        ism_ucx.ucp_am_send_nbx(endpoint->ucp_ep, ISM_PACKET_ID, &packet->header,
+                                packet->header_size, packet->data, packet->size, &param);
     if (!UCS_PTR_IS_PTR(request))
         finish_sending(packet, UCS_PTR_STATUS(request));
 }

@@ -7,9 +7,9 @@
 #include "transport/ucx/internal.h"
 
 enum {
-    DIRECT_MIN = 32 << 10,
-    PRIVATE_DIRECT_MIN = 256 << 10, /* a buffer that has to be registered first */
-    POPULATE_WRITE = 23             /* MADV_POPULATE_WRITE, which older headers lack */
+    ZERO_COPY_MIN = 32 << 10,
+    PRIVATE_ZERO_COPY_MIN = 256 << 10, /* a buffer that has to be registered first */
+    POPULATE_WRITE = 23                /* MADV_POPULATE_WRITE, which older headers lack */
 };
 
 /* What a peer needs to reach a segment. A region's are published together, each followed by the
@@ -38,7 +38,7 @@ struct ism_remote_segment {
 };
 
 struct piece {
-    struct ism_lane *lane;
+    struct ism_endpoint *endpoint;
     struct ism_transfer *transfer;
     size_t size;
     ucp_mem_h pinned;
@@ -239,13 +239,14 @@ static void adopt_keys(struct ism_net *net, struct ism_peer *peer, unsigned regi
     }
 }
 
-bool ism_direct_prepare(struct ism_net *net, struct ism_call call, struct ism_peer *peer,
-                        const struct ism_transfer *transfer)
+bool ism_zero_copy_prepare(struct ism_net *net, struct ism_call call, struct ism_peer *peer,
+                           const struct ism_transfer *transfer)
 {
     const size_t size = transfer->remaining;
-    const struct ism_lane *lane = transfer->lane != NULL ? transfer->lane : peer->best;
-    if (!lane->link->device.rdma || size < DIRECT_MIN ||
-        (size < PRIVATE_DIRECT_MIN && local_segment(net, transfer->local) == NULL))
+    const struct ism_endpoint *endpoint =
+        transfer->endpoint != NULL ? transfer->endpoint : peer->best;
+    if (!endpoint->link->device.rdma || size < ZERO_COPY_MIN ||
+        (size < PRIVATE_ZERO_COPY_MIN && local_segment(net, transfer->local) == NULL))
         return false;
     const struct ism_place last = ism_place_plus(transfer->head.record.place, size - 1);
     if (remote_segment(peer, last) != NULL)
@@ -265,16 +266,16 @@ bool ism_direct_prepare(struct ism_net *net, struct ism_call call, struct ism_pe
     return true;
 }
 
-static ucp_rkey_h key_for(struct ism_lane *lane, struct ism_remote_segment *segment)
+static ucp_rkey_h key_for(struct ism_endpoint *endpoint, struct ism_remote_segment *segment)
 {
-    const unsigned index = lane->link->index;
+    const unsigned index = endpoint->link->index;
     if (segment->unpacked[index] != NULL || segment->description.key_sizes[index] == 0)
         return segment->unpacked[index];
     ucp_rkey_h key;
     const ucs_status_t status = ism_ucx.ucp_ep_rkey_unpack(
-        lane->endpoint, segment->keys + keys_size(&segment->description, index), &key);
+        endpoint->ucp_ep, segment->keys + keys_size(&segment->description, index), &key);
     if (status != UCS_OK) {
-        ism_lane_fail(lane, ism_ucx.ucs_status_string(status));
+        ism_endpoint_fail(endpoint, ism_ucx.ucs_status_string(status));
         return NULL;
     }
     return segment->unpacked[index] = key;
@@ -302,7 +303,7 @@ static bool pin_private(struct ism_link *link, char *address, size_t size, ucp_m
 static struct ism_meter *meter_of(const struct piece *piece)
 {
     const bool reads = piece->transfer->head.record.kind == ISM_RECORD_GET;
-    return &piece->lane->meters[reads ? ISM_INWARD : ISM_OUTWARD];
+    return &piece->endpoint->meters[reads ? ISM_INWARD : ISM_OUTWARD];
 }
 
 /* A piece that has failed never completes its transfer: the job is about to end. */
@@ -310,14 +311,14 @@ static void finish_request(struct piece *piece, ucs_status_t status)
 {
     if (status != UCS_OK) {
         piece->failed = true;
-        ism_lane_fail(piece->lane, ism_ucx.ucs_status_string(status));
+        ism_endpoint_fail(piece->endpoint, ism_ucx.ucs_status_string(status));
     }
     if (--piece->requests != 0)
         return;
     if (piece->pinned != NULL)
-        ism_ucx.ucp_mem_unmap(piece->lane->link->context, piece->pinned);
+        ism_ucx.ucp_mem_unmap(piece->endpoint->link->context, piece->pinned);
     if (!piece->failed) {
-        piece->lane->directly -= piece->size;
+        piece->endpoint->zero_copy_bytes -= piece->size;
         ism_meter_finish(meter_of(piece), piece->size);
         ism_transfer_piece_done(piece->transfer);
     }
@@ -333,7 +334,7 @@ static void on_request(void *request, ucs_status_t status, void *piece)
 /* A write is complete only after a flush. */
 static void post(struct piece *piece, ucp_mem_h handle, uint64_t remote, ucp_rkey_h key)
 {
-    ucp_ep_h endpoint = piece->lane->endpoint;
+    ucp_ep_h ucp_ep = piece->endpoint->ucp_ep;
     char *local = piece->transfer->local;
     ucp_request_param_t param = {.op_attr_mask = UCP_OP_ATTR_FIELD_CALLBACK |
                                                  UCP_OP_ATTR_FIELD_USER_DATA |
@@ -346,11 +347,11 @@ static void post(struct piece *piece, ucp_mem_h handle, uint64_t remote, ucp_rke
     ucs_status_ptr_t requests[2];
     piece->requests = count + 1;
     if (reads) {
-        requests[0] = ism_ucx.ucp_get_nbx(endpoint, local, piece->size, remote, key, &param);
+        requests[0] = ism_ucx.ucp_get_nbx(ucp_ep, local, piece->size, remote, key, &param);
     } else {
-        requests[0] = ism_ucx.ucp_put_nbx(endpoint, local, piece->size, remote, key, &param);
+        requests[0] = ism_ucx.ucp_put_nbx(ucp_ep, local, piece->size, remote, key, &param);
         param.op_attr_mask &= ~(uint32_t)UCP_OP_ATTR_FIELD_MEMH;
-        requests[1] = ism_ucx.ucp_ep_flush_nbx(endpoint, &param);
+        requests[1] = ism_ucx.ucp_ep_flush_nbx(ucp_ep, &param);
     }
     ucs_status_t status = UCS_OK;
     for (unsigned i = 0; i < count; i++) {
@@ -363,12 +364,14 @@ static void post(struct piece *piece, ucp_mem_h handle, uint64_t remote, ucp_rke
     finish_request(piece, status);
 }
 
-size_t ism_direct_start(struct ism_lane *lane, struct ism_transfer *transfer, size_t size)
+size_t ism_zero_copy_start(struct ism_endpoint *endpoint, struct ism_transfer *transfer,
+                           size_t size)
 {
-    struct ism_net *net = lane->link->net;
+    struct ism_net *net = endpoint->link->net;
     const struct ism_place place = transfer->head.record.place;
-    struct ism_remote_segment *theirs = remote_segment(lane->peer, place);
-    ucp_rkey_h key = theirs != NULL && ism_lane_connect(lane) ? key_for(lane, theirs) : NULL;
+    struct ism_remote_segment *theirs = remote_segment(endpoint->peer, place);
+    ucp_rkey_h key =
+        theirs != NULL && ism_endpoint_connect(endpoint) ? key_for(endpoint, theirs) : NULL;
     if (key == NULL)
         return 0;
     const size_t inside = place.offset - theirs->description.offset;
@@ -379,15 +382,16 @@ size_t ism_direct_start(struct ism_lane *lane, struct ism_transfer *transfer, si
     if (ours != NULL)
         size = ism_min(size, ours->description.address + ours->description.size -
                                  (uintptr_t)transfer->local);
-    else if (!pin_private(lane->link, transfer->local, size, &pinned))
+    else if (!pin_private(endpoint->link, transfer->local, size, &pinned))
         return 0;
 
     struct piece *piece = ism_net_checked(net, malloc(sizeof *piece));
-    *piece = (struct piece){.lane = lane, .transfer = transfer, .size = size, .pinned = pinned};
-    lane->directly += size;
+    *piece =
+        (struct piece){.endpoint = endpoint, .transfer = transfer, .size = size, .pinned = pinned};
+    endpoint->zero_copy_bytes += size;
     ism_meter_start(meter_of(piece), size);
     net->watching = true;
-    post(piece, ours != NULL ? ours->handles[lane->link->index] : pinned,
+    post(piece, ours != NULL ? ours->handles[endpoint->link->index] : pinned,
          theirs->description.address + inside, key);
     return size;
 }

@@ -12,28 +12,29 @@ static size_t list_links(struct ism_network *network, int pe, struct ism_link_in
     struct ism_net *net = ism_net_lock(network);
     struct ism_peer *peer;
     const struct ism_call call = {.name = "listing the links", .pe = pe};
-    const size_t count = ism_peer_meet(net, call, &peer) == ISM_OK ? peer->n_usable : 0;
+    const size_t count = ism_peer_resolve(net, call, &peer) == ISM_OK ? peer->n_usable : 0;
     for (size_t i = 0; i < count; i++) {
-        const struct ism_lane *lane = peer->usable[i];
-        links[i] = (struct ism_link_info){.rdma = lane->link->device.rdma,
-                                          .share = ism_stripe_share(lane),
-                                          .bytes_put = lane->bytes_put,
-                                          .bytes_got = lane->bytes_got};
-        snprintf(links[i].device, sizeof links[i].device, "%s", lane->link->device.name);
+        const struct ism_endpoint *endpoint = peer->usable[i];
+        links[i] = (struct ism_link_info){.rdma = endpoint->link->device.rdma,
+                                          .share = ism_stripe_share(endpoint),
+                                          .bytes_put = endpoint->bytes_put,
+                                          .bytes_got = endpoint->bytes_got};
+        snprintf(links[i].device, sizeof links[i].device, "%s", endpoint->link->device.name);
     }
     ism_net_unlock(net);
     return count;
 }
 
-static void describe_lane(const struct ism_lane *lane, struct ism_text *text)
+static void describe_endpoint(const struct ism_endpoint *endpoint, struct ism_text *text)
 {
-    const uint64_t written = ism_lane_written(lane);
-    const uint64_t unconfirmed = written - ism_min(written, lane->acked) + lane->directly;
-    const uint64_t fetches = lane->fetches_sent - lane->fetches_done;
+    const uint64_t written = ism_endpoint_written(endpoint);
+    const uint64_t unconfirmed =
+        written - ism_min(written, endpoint->acked) + endpoint->zero_copy_bytes;
+    const uint64_t fetches = endpoint->fetches_sent - endpoint->fetches_done;
     if (unconfirmed != 0 || fetches != 0)
         ism_text_add(text, "; to PE %d on %s: %s unconfirmed, %" PRIu64 " fetches unanswered",
-                     lane->peer->pe, lane->link->device.name, ism_size_text(unconfirmed).text,
-                     fetches);
+                     endpoint->peer->pe, endpoint->link->device.name,
+                     ism_size_text(unconfirmed).text, fetches);
 }
 
 static void describe(struct ism_network *network, struct ism_text *text)
@@ -45,7 +46,7 @@ static void describe(struct ism_network *network, struct ism_text *text)
     }
     for (const struct ism_peer *peer = net->all; peer != NULL; peer = peer->next)
         for (unsigned i = 0; i < peer->n_usable; i++)
-            describe_lane(peer->usable[i], text);
+            describe_endpoint(peer->usable[i], text);
     ism_net_unlock(net);
 }
 
@@ -74,7 +75,7 @@ static void close_links(struct ism_net *net)
 static void close_network(struct ism_network *network, bool abandon)
 {
     struct ism_net *net = (struct ism_net *)network;
-    /* After the first meeting nobody needs another message; after the second nobody takes a closed
+    /* After the first barrier nobody needs another message; after the second nobody takes a closed
      * connection for a failure. The progress thread serves the slower PEs meanwhile. */
     char nothing;
     if (!abandon) {
@@ -95,7 +96,7 @@ static void close_network(struct ism_network *network, bool abandon)
         close(net->wake_fd);
     pthread_mutex_destroy(&net->lock);
     pthread_mutex_destroy(&net->expose_lock);
-    free(net->card);
+    free(net->worker_address);
     free(net);
 }
 
@@ -216,11 +217,11 @@ enum ism_status ism_network_open(const struct ism_network_config *config,
         return ism_memory_error("the network");
     status = open_links(net);
     if (status == ISM_OK)
-        status = ism_card_create(net);
+        status = ism_worker_address_create(net);
     if (status == ISM_OK)
         status = ism_progress_start(net);
     if (status == ISM_OK)
-        status = ism_card_publish(net);
+        status = ism_worker_address_publish(net);
     if (status != ISM_OK) {
         close_network(&net->base, true);
         return status;

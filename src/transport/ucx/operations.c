@@ -14,9 +14,9 @@ void ism_net_note_follower(struct ism_net *net)
 /* The first of a burst leaves at once, and the rest are batched. Where bursts follow each other the
  * first is held too, as long as the progress thread ticks anyway; a tick that finds the application
  * gone ends that. */
-static bool should_hold(struct ism_net *net, const struct ism_lane *lane)
+static bool should_hold(struct ism_net *net, const struct ism_endpoint *endpoint)
 {
-    if (lane->is_held)
+    if (endpoint->is_held)
         return true;
     const bool follows_lone = net->lone_at != 0;
     ism_net_note_follower(net);
@@ -26,65 +26,66 @@ static bool should_hold(struct ism_net *net, const struct ism_lane *lane)
 }
 
 /* Sends or holds the open batch, after an operation that nobody waits for yet. */
-static void dispatch(struct ism_net *net, struct ism_lane *lane)
+static void dispatch(struct ism_net *net, struct ism_endpoint *endpoint)
 {
-    struct ism_peer *peer = lane->peer;
+    struct ism_peer *peer = endpoint->peer;
     ism_peer_make_busy(net, peer);
-    if (should_hold(net, lane)) {
-        ism_lane_hold(lane);
-        const bool unfenced = (peer->fenced & ~(1U << lane->link->index)) == 0;
-        if (lane == peer->best && lane->batch_writes && unfenced)
-            peer->express = lane;
+    if (should_hold(net, endpoint)) {
+        ism_endpoint_hold(endpoint);
+        const bool unfenced = (peer->fenced & ~(1U << endpoint->link->index)) == 0;
+        if (endpoint == peer->best && endpoint->batch_writes && unfenced)
+            peer->fast_path = endpoint;
         ism_net_transmit(net);
         ism_net_alert(net, ISM_TICKING);
     } else {
-        ism_lane_make_due(lane);
+        ism_endpoint_make_due(endpoint);
         ism_net_transmit(net);
         net->lone_at = ism_now();
     }
 }
 
-static void await_turn(struct ism_net *net, struct ism_call call, struct ism_lane *lane)
+static void await_turn(struct ism_net *net, struct ism_call call, struct ism_endpoint *endpoint)
 {
-    ism_peer_obey_fence(net, call, lane->peer, lane);
-    if (ISM_UNLIKELY(!ism_lane_has_room(lane)))
-        ISM_NET_AWAIT(net, call, ism_lane_has_room(lane));
+    ism_peer_obey_fence(net, call, endpoint->peer, endpoint);
+    if (ISM_UNLIKELY(!ism_endpoint_has_room(endpoint)))
+        ISM_NET_AWAIT(net, call, ism_endpoint_has_room(endpoint));
 }
 
-static void append_write(struct ism_lane *lane, const struct ism_head *head, const void *payload)
+static void append_write(struct ism_endpoint *endpoint, const struct ism_head *head,
+                         const void *payload)
 {
-    ism_lane_append(lane, head, payload);
-    lane->batch_writes = true;
+    ism_endpoint_append(endpoint, head, payload);
+    endpoint->batch_writes = true;
 }
 
-static void fetch(struct ism_net *net, struct ism_call call, struct ism_lane *lane,
+static void fetch(struct ism_net *net, struct ism_call call, struct ism_endpoint *endpoint,
                   const struct ism_head *head, const void *payload, struct ism_fetch result)
 {
-    await_turn(net, call, lane);
-    ism_lane_append(lane, head, payload);
-    ism_lane_expect(lane, result);
+    await_turn(net, call, endpoint);
+    ism_endpoint_append(endpoint, head, payload);
+    ism_endpoint_expect(endpoint, result);
     if (call.nonblocking) {
-        lane->batch_writes |= head->record.kind == ISM_RECORD_FETCH;
-        dispatch(net, lane);
+        endpoint->batch_writes |= head->record.kind == ISM_RECORD_FETCH;
+        dispatch(net, endpoint);
         return;
     }
-    const uint64_t count = lane->fetches_sent;
+    const uint64_t count = endpoint->fetches_sent;
     ism_net_note_follower(net);
-    ism_lane_make_due(lane);
+    ism_endpoint_make_due(endpoint);
     ism_net_transmit(net);
-    ISM_NET_AWAIT(net, call, lane->fetches_done >= count);
+    ISM_NET_AWAIT(net, call, endpoint->fetches_done >= count);
 }
 
-static void transfer(struct ism_net *net, struct ism_call call, struct ism_lane *lane,
+static void transfer(struct ism_net *net, struct ism_call call, struct ism_endpoint *endpoint,
                      struct ism_head head, const void *local, size_t size)
 {
     struct ism_transfer wanted = {.head = head,
                                   .local = (char *)local,
                                   .remaining = size,
-                                  .lane = ism_transfer_lane(call, lane, size)};
-    wanted.direct = ism_direct_prepare(net, call, lane->peer, &wanted);
-    ism_peer_obey_fence(net, call, lane->peer, wanted.direct ? NULL : wanted.lane);
-    ism_transfer_run(net, call, lane->peer, &wanted);
+                                  .endpoint = ism_transfer_endpoint(call, endpoint, size)};
+    wanted.zero_copy = ism_zero_copy_prepare(net, call, endpoint->peer, &wanted);
+    ism_peer_obey_fence(net, call, endpoint->peer, wanted.zero_copy ? NULL : wanted.endpoint);
+    ism_transfer_run(net, call, endpoint->peer, &wanted);
 }
 
 ISM_INLINE struct ism_head head_at(enum ism_record_kind kind, struct ism_place place, size_t size)
@@ -102,49 +103,49 @@ ISM_INLINE struct ism_head atomic_head(enum ism_record_kind kind, struct ism_pla
     return head;
 }
 
-/* The lane whose open batch takes `length` more bytes with no further ado, or NULL. */
-ISM_INLINE struct ism_lane *express_lane(const struct ism_net *net, struct ism_call call,
-                                         size_t length)
+/* The endpoint whose open batch takes `length` more bytes with no further ado, or NULL. */
+ISM_INLINE struct ism_endpoint *fast_path_endpoint(const struct ism_net *net, struct ism_call call,
+                                                   size_t length)
 {
     const struct ism_peer *peer = net->peers[call.pe];
     if (peer == NULL || call.on_link)
         return NULL;
-    struct ism_lane *lane = peer->express;
-    const bool open = lane != NULL && length <= (size_t)(lane->limit - lane->cursor) &&
+    struct ism_endpoint *endpoint = peer->fast_path;
+    const bool open = endpoint != NULL && length <= (size_t)(endpoint->limit - endpoint->cursor) &&
                       peer->fences == atomic_load_explicit(&net->fences, memory_order_relaxed);
-    return open ? lane : NULL;
+    return open ? endpoint : NULL;
 }
 
-ISM_INLINE bool put_express(const struct ism_net *net, struct ism_call call, struct ism_place dest,
-                            const void *source, size_t size)
+ISM_INLINE bool put_fast_path(const struct ism_net *net, struct ism_call call,
+                              struct ism_place dest, const void *source, size_t size)
 {
     const struct ism_head head = head_at(ISM_RECORD_PUT, dest, size);
-    struct ism_lane *lane = express_lane(net, call, ism_record_length(&head.record));
-    if (ISM_UNLIKELY(lane == NULL || (size > 8 && size > lane->link->small_max)))
+    struct ism_endpoint *endpoint = fast_path_endpoint(net, call, ism_record_length(&head.record));
+    if (ISM_UNLIKELY(endpoint == NULL || (size > 8 && size > endpoint->link->small_max)))
         return false;
-    lane->bytes_put += size;
-    lane->cursor = ism_record_write(lane->cursor, &head, source);
+    endpoint->bytes_put += size;
+    endpoint->cursor = ism_record_write(endpoint->cursor, &head, source);
     return true;
 }
 
 static ISM_NOINLINE enum ism_status put(struct ism_net *net, struct ism_call call,
                                         struct ism_place dest, const void *source, size_t size)
 {
-    if (size == 0 || put_express(net, call, dest, source, size))
+    if (size == 0 || put_fast_path(net, call, dest, source, size))
         return ISM_OK;
-    struct ism_lane *lane;
-    const enum ism_status status = ism_lane_for(net, call, &lane);
+    struct ism_endpoint *endpoint;
+    const enum ism_status status = ism_endpoint_for(net, call, &endpoint);
     if (status != ISM_OK)
         return status;
     const struct ism_head head = head_at(ISM_RECORD_PUT, dest, size);
-    if (size > lane->link->small_max) {
-        transfer(net, call, lane, head, source, size);
+    if (size > endpoint->link->small_max) {
+        transfer(net, call, endpoint, head, source, size);
         return ISM_OK;
     }
-    await_turn(net, call, lane);
-    append_write(lane, &head, source);
-    lane->bytes_put += size;
-    dispatch(net, lane);
+    await_turn(net, call, endpoint);
+    append_write(endpoint, &head, source);
+    endpoint->bytes_put += size;
+    dispatch(net, endpoint);
     return ISM_OK;
 }
 
@@ -152,7 +153,7 @@ enum ism_status ism_net_put(struct ism_network *network, struct ism_call call,
                             struct ism_place dest, const void *source, size_t size)
 {
     struct ism_net *net = ism_net_lock(network);
-    const enum ism_status status = size == 8 && put_express(net, call, dest, source, 8)
+    const enum ism_status status = size == 8 && put_fast_path(net, call, dest, source, 8)
                                        ? ISM_OK
                                        : put(net, call, dest, source, size);
     ism_net_unlock(net);
@@ -163,15 +164,15 @@ enum ism_status ism_net_get(struct ism_network *network, struct ism_call call, v
                             struct ism_place source, size_t size)
 {
     struct ism_net *net = ism_net_lock(network);
-    struct ism_lane *lane;
-    const enum ism_status status = ism_lane_for(net, call, &lane);
+    struct ism_endpoint *endpoint;
+    const enum ism_status status = ism_endpoint_for(net, call, &endpoint);
     if (status == ISM_OK && size != 0) {
         const struct ism_head head = head_at(ISM_RECORD_GET, source, size);
-        if (size > lane->link->small_max) {
-            transfer(net, call, lane, head, dest, size);
+        if (size > endpoint->link->small_max) {
+            transfer(net, call, endpoint, head, dest, size);
         } else {
-            lane->bytes_got += size;
-            fetch(net, call, lane, &head, NULL, (struct ism_fetch){.dest = dest, .size = size});
+            endpoint->bytes_got += size;
+            fetch(net, call, endpoint, &head, NULL, (struct ism_fetch){.dest = dest, .size = size});
         }
     }
     ism_net_unlock(net);
@@ -182,20 +183,20 @@ static ISM_NOINLINE enum ism_status update(struct ism_net *net, struct ism_call 
                                            struct ism_place target, const struct ism_atomic *atomic,
                                            void *fetched)
 {
-    struct ism_lane *lane;
-    const enum ism_status status = ism_lane_for(net, call, &lane);
+    struct ism_endpoint *endpoint;
+    const enum ism_status status = ism_endpoint_for(net, call, &endpoint);
     if (status != ISM_OK)
         return status;
     const uint64_t operands[] = {atomic->operand, atomic->compare};
     const struct ism_head head =
         atomic_head(fetched != NULL ? ISM_RECORD_FETCH : ISM_RECORD_UPDATE, target, atomic);
     if (fetched != NULL) {
-        fetch(net, call, lane, &head, operands,
+        fetch(net, call, endpoint, &head, operands,
               (struct ism_fetch){.dest = fetched, .size = atomic->width});
     } else {
-        await_turn(net, call, lane);
-        append_write(lane, &head, operands);
-        dispatch(net, lane);
+        await_turn(net, call, endpoint);
+        append_write(endpoint, &head, operands);
+        dispatch(net, endpoint);
     }
     return ISM_OK;
 }
@@ -207,11 +208,12 @@ enum ism_status ism_net_atomic(struct ism_network *network, struct ism_call call
     struct ism_net *net = ism_net_lock(network);
     enum ism_status status = ISM_OK;
     const struct ism_head head = atomic_head(ISM_RECORD_UPDATE, target, atomic);
-    struct ism_lane *lane = fetched == NULL && head.record.size == 8
-                                ? express_lane(net, call, ism_record_length(&head.record))
-                                : NULL;
-    if (ISM_LIKELY(lane != NULL))
-        lane->cursor = ism_record_write(lane->cursor, &head, &atomic->operand);
+    struct ism_endpoint *endpoint =
+        fetched == NULL && head.record.size == 8
+            ? fast_path_endpoint(net, call, ism_record_length(&head.record))
+            : NULL;
+    if (ISM_LIKELY(endpoint != NULL))
+        endpoint->cursor = ism_record_write(endpoint->cursor, &head, &atomic->operand);
     else
         status = update(net, call, target, atomic, fetched);
     ism_net_unlock(net);
@@ -223,26 +225,26 @@ enum ism_status ism_net_put_signal(struct ism_network *network, struct ism_call 
                                    struct ism_place signal, const struct ism_atomic *update)
 {
     struct ism_net *net = ism_net_lock(network);
-    struct ism_lane *lane;
-    const enum ism_status status = ism_lane_for(net, call, &lane);
+    struct ism_endpoint *endpoint;
+    const enum ism_status status = ism_endpoint_for(net, call, &endpoint);
     if (status == ISM_OK) {
         const struct ism_head data = head_at(ISM_RECORD_PUT, dest, size);
-        const bool large = size > lane->link->small_max;
+        const bool large = size > endpoint->link->small_max;
         if (large) {
-            transfer(net, call, lane, data, source, size);
-            ism_peer_order_writes(net, call, lane->peer, lane);
+            transfer(net, call, endpoint, data, source, size);
+            ism_peer_order_writes(net, call, endpoint->peer, endpoint);
         }
-        await_turn(net, call, lane);
+        await_turn(net, call, endpoint);
         if (!large && size != 0) {
-            append_write(lane, &data, source);
-            lane->bytes_put += size;
+            append_write(endpoint, &data, source);
+            endpoint->bytes_put += size;
         }
         const uint64_t operands[] = {update->operand, update->compare};
         const struct ism_head flag = atomic_head(ISM_RECORD_UPDATE, signal, update);
-        append_write(lane, &flag, operands);
+        append_write(endpoint, &flag, operands);
         if (large)
-            ism_lane_make_due(lane);
-        dispatch(net, lane);
+            ism_endpoint_make_due(endpoint);
+        dispatch(net, endpoint);
     }
     ism_net_unlock(net);
     return status;

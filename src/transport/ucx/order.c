@@ -1,16 +1,16 @@
-/* Fence and quiet. A lane keeps its own order, so only a change of path has to wait. */
+/* Fence and quiet. An endpoint keeps its own order, so only a change of path has to wait. */
 #include "transport/ucx/internal.h"
 
-static unsigned path_of(const struct ism_lane *lane)
+static unsigned path_of(const struct ism_endpoint *endpoint)
 {
-    return lane == NULL ? 0 : 1U << lane->link->index;
+    return endpoint == NULL ? 0 : 1U << endpoint->link->index;
 }
 
 static unsigned paths_with_writes(const struct ism_peer *peer)
 {
     unsigned paths = 0;
     for (unsigned i = 0; i < peer->n_usable; i++)
-        if (ism_lane_written(peer->usable[i]) > peer->usable[i]->acked)
+        if (ism_endpoint_written(peer->usable[i]) > peer->usable[i]->acked)
             paths |= path_of(peer->usable[i]);
     for (const struct ism_transfer *at = peer->transfers; at != NULL; at = at->next)
         if (at->head.record.kind == ISM_RECORD_PUT)
@@ -18,16 +18,16 @@ static unsigned paths_with_writes(const struct ism_peer *peer)
     return paths;
 }
 
-static void ask_acks(const struct ism_peer *peer, const struct ism_lane *except)
+static void ask_acks(const struct ism_peer *peer, const struct ism_endpoint *except)
 {
     for (unsigned i = 0; i < peer->n_usable; i++)
         if (peer->usable[i] != except)
-            ism_lane_ask_ack(peer->usable[i], ism_lane_written(peer->usable[i]));
+            ism_endpoint_ask_ack(peer->usable[i], ism_endpoint_written(peer->usable[i]));
 }
 
 /* It waits only for what is there now, so that other threads' operations cannot starve it. */
 static void complete(struct ism_net *net, struct ism_call call, struct ism_peer *peer,
-                     const struct ism_lane *except, bool fetches_too)
+                     const struct ism_endpoint *except, bool fetches_too)
 {
     const uint64_t transfers = peer->transfers_started;
     ISM_NET_AWAIT(net, call, ism_transfers_done(peer, transfers));
@@ -36,44 +36,46 @@ static void complete(struct ism_net *net, struct ism_call call, struct ism_peer 
     uint64_t written[ISM_MAX_LINKS];
     uint64_t fetches[ISM_MAX_LINKS];
     for (unsigned i = 0; i < count; i++) {
-        const struct ism_lane *lane = peer->usable[i];
-        fetches[i] = fetches_too ? lane->fetches_sent : 0;
-        written[i] = path_of(except) == 1U << lane->link->index ? 0 : ism_lane_written(lane);
+        const struct ism_endpoint *endpoint = peer->usable[i];
+        fetches[i] = fetches_too ? endpoint->fetches_sent : 0;
+        written[i] =
+            path_of(except) == 1U << endpoint->link->index ? 0 : ism_endpoint_written(endpoint);
     }
     ask_acks(peer, except);
     ism_net_transmit(net);
     for (unsigned i = 0; i < count; i++) {
-        const struct ism_lane *lane = peer->usable[i];
-        ISM_NET_AWAIT(net, call, lane->acked >= written[i] && lane->fetches_done >= fetches[i]);
+        const struct ism_endpoint *endpoint = peer->usable[i];
+        ISM_NET_AWAIT(net, call,
+                      endpoint->acked >= written[i] && endpoint->fetches_done >= fetches[i]);
     }
 }
 
 void ism_peer_order_writes(struct ism_net *net, struct ism_call call, struct ism_peer *peer,
-                           const struct ism_lane *lane)
+                           const struct ism_endpoint *endpoint)
 {
-    if ((paths_with_writes(peer) & ~path_of(lane)) != 0)
-        complete(net, call, peer, lane, false);
+    if ((paths_with_writes(peer) & ~path_of(endpoint)) != 0)
+        complete(net, call, peer, endpoint, false);
 }
 
 void ism_peer_obey_fence(struct ism_net *net, struct ism_call call, struct ism_peer *peer,
-                         const struct ism_lane *lane)
+                         const struct ism_endpoint *endpoint)
 {
     const uint64_t fences = atomic_load_explicit(&net->fences, memory_order_relaxed);
     if (peer->fences != fences) {
         peer->fences = fences;
         peer->fenced = paths_with_writes(peer);
-        peer->express = NULL;
+        peer->fast_path = NULL;
     }
-    if ((peer->fenced & ~path_of(lane)) == 0)
+    if ((peer->fenced & ~path_of(endpoint)) == 0)
         return;
-    /* Transfers that were unfinished at the fence may have put pieces on `lane` since. */
+    /* Transfers that were unfinished at the fence may have put pieces on `endpoint` since. */
     const unsigned left =
-        (peer->fenced & (path_of(lane) | ISM_TRANSFER_BIT)) != 0 ? path_of(lane) : 0;
-    ism_peer_order_writes(net, call, peer, lane);
+        (peer->fenced & (path_of(endpoint) | ISM_TRANSFER_BIT)) != 0 ? path_of(endpoint) : 0;
+    ism_peer_order_writes(net, call, peer, endpoint);
     if (peer->fences == fences)
         peer->fenced = left;
-    if (peer->express != lane)
-        peer->express = NULL;
+    if (peer->fast_path != endpoint)
+        peer->fast_path = NULL;
 }
 
 /* Each peer notices the new count at its next operation. The caller's own order of calls, or its

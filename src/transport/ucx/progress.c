@@ -84,7 +84,7 @@ bool ism_net_poll(void *network)
     }
     const bool active = drive(net);
     /* Each of these events has woken the listening thread for nothing, inside the kernel. */
-    if (active && !net->config.waits->crowded && ++net->stolen >= STOLEN_EVENTS)
+    if (active && !net->config.waits->oversubscribed && ++net->stolen >= STOLEN_EVENTS)
         ism_net_alert(net, ISM_STANDBY);
     ism_net_unlock(net);
     if (active)
@@ -171,8 +171,8 @@ struct schedule {
 static void listen_for(const struct ism_net *net, struct schedule *schedule, uint64_t time)
 {
     if (schedule->false_alarms >= FALSE_ALARMS) {
-        const size_t doublings =
-            ism_min(schedule->false_alarms - FALSE_ALARMS, net->config.waits->crowded ? 8 : 5);
+        const size_t doublings = ism_min(schedule->false_alarms - FALSE_ALARMS,
+                                         net->config.waits->oversubscribed ? 8 : 5);
         sleep_for(net, ism_min(time, first_nap << doublings), false);
         time = 0;
     }

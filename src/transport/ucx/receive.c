@@ -25,25 +25,25 @@ ISM_INLINE char *locate(const struct ism_net *net, struct ism_place place, size_
 }
 
 /* `source` may be used later only if it is too large for a batch, and so lies in a region. */
-static void reply(struct ism_lane *lane, const void *source, uint32_t size)
+static void reply(struct ism_endpoint *endpoint, const void *source, uint32_t size)
 {
     const struct ism_head head = {.record = {.kind = ISM_RECORD_REPLY, .size = size}};
-    if (size > lane->link->small_max) {
-        ism_lane_attach(lane, &head, source, NULL);
+    if (size > endpoint->link->small_max) {
+        ism_endpoint_attach(endpoint, &head, source, NULL);
     } else {
-        ism_lane_append(lane, &head, source);
-        ism_lane_make_due(lane);
+        ism_endpoint_append(endpoint, &head, source);
+        ism_endpoint_make_due(endpoint);
     }
 }
 
-ISM_INLINE const char *apply_atomic(struct ism_lane *lane, const struct ism_record *record,
+ISM_INLINE const char *apply_atomic(struct ism_endpoint *endpoint, const struct ism_record *record,
                                     const char *payload)
 {
     struct ism_atomic atomic = {.op = (enum ism_atomic_op)record->op, .width = record->width};
     const bool compares = atomic.op == ISM_ATOMIC_COMPARE_SWAP;
     if (record->size != (compares ? 16 : 8) || !ism_atomic_is_valid(atomic))
         return "it holds an unknown atomic operation";
-    char *target = locate(lane->link->net, record->place, atomic.width);
+    char *target = locate(endpoint->link->net, record->place, atomic.width);
     if (target == NULL)
         return outside;
     if (((uintptr_t)target & (atomic.width - 1)) != 0)
@@ -55,7 +55,7 @@ ISM_INLINE const char *apply_atomic(struct ism_lane *lane, const struct ism_reco
     if (record->kind == ISM_RECORD_FETCH) {
         uint64_t value;
         ism_atomic_store(&value, atomic.width, old);
-        reply(lane, &value, atomic.width);
+        reply(endpoint, &value, atomic.width);
     }
     return NULL;
 }
@@ -74,27 +74,28 @@ ISM_INLINE void apply_put(char *dest, const char *payload, uint32_t size)
     ism_copy(dest, payload, size);
 }
 
-static const char *apply_reply(struct ism_lane *lane, const char *payload, size_t size)
+static const char *apply_reply(struct ism_endpoint *endpoint, const char *payload, size_t size)
 {
-    if (lane->fetches_done == lane->fetches_sent)
+    if (endpoint->fetches_done == endpoint->fetches_sent)
         return "it answers nothing that was asked";
-    const struct ism_fetch *fetch = &lane->fetches[lane->fetches_done & (lane->fetch_capacity - 1)];
+    const struct ism_fetch *fetch =
+        &endpoint->fetches[endpoint->fetches_done & (endpoint->fetch_capacity - 1)];
     if (fetch->size != size)
         return "it answers with another size than was asked for";
     ism_copy(fetch->dest, payload, size);
-    lane->fetches_done++;
-    lane->awaited -= size;
+    endpoint->fetches_done++;
+    endpoint->awaited -= size;
     if (fetch->transfer != NULL) {
-        ism_meter_finish(&lane->meters[ISM_INWARD], size);
+        ism_meter_finish(&endpoint->meters[ISM_INWARD], size);
         ism_transfer_piece_done(fetch->transfer);
     }
     return NULL;
 }
 
-ISM_INLINE const char *apply(struct ism_lane *lane, const struct ism_head *head,
+ISM_INLINE const char *apply(struct ism_endpoint *endpoint, const struct ism_head *head,
                              const char *payload)
 {
-    struct ism_net *net = lane->link->net;
+    struct ism_net *net = endpoint->link->net;
     const struct ism_record *record = &head->record;
     char *memory;
     switch (record->kind) {
@@ -108,17 +109,17 @@ ISM_INLINE const char *apply(struct ism_lane *lane, const struct ism_head *head,
         memory = locate(net, record->place, record->size);
         if (memory == NULL)
             return outside;
-        if (record->size > lane->link->packet_max)
+        if (record->size > endpoint->link->packet_max)
             return "it asks for more than a packet holds";
-        reply(lane, memory, record->size);
+        reply(endpoint, memory, record->size);
         return NULL;
     case ISM_RECORD_UPDATE:
     case ISM_RECORD_FETCH:
-        return apply_atomic(lane, record, payload);
+        return apply_atomic(endpoint, record, payload);
     case ISM_RECORD_REPLY:
-        return apply_reply(lane, payload, record->size);
+        return apply_reply(endpoint, payload, record->size);
     case ISM_RECORD_MESSAGE:
-        return ism_mail_accept(net, lane->peer, head, payload);
+        return ism_tagged_message_accept(net, endpoint->peer, head, payload);
     default:
         return "it holds an unknown record";
     }
@@ -137,7 +138,7 @@ ISM_INLINE bool read_head(struct ism_head *head, const char *bytes, size_t size)
     return true;
 }
 
-static const char *apply_batch(struct ism_lane *lane, const char *data, size_t size)
+static const char *apply_batch(struct ism_endpoint *endpoint, const char *data, size_t size)
 {
     while (size != 0) {
         struct ism_head head;
@@ -146,7 +147,7 @@ static const char *apply_batch(struct ism_lane *lane, const char *data, size_t s
         const size_t length = ism_record_length(&head.record);
         if (length > size)
             return cut_short;
-        const char *fault = apply(lane, &head, data + ism_head_size(head.record.kind));
+        const char *fault = apply(endpoint, &head, data + ism_head_size(head.record.kind));
         if (fault != NULL)
             return fault;
         data += length;
@@ -155,92 +156,95 @@ static const char *apply_batch(struct ism_lane *lane, const char *data, size_t s
     return NULL;
 }
 
-static const char *apply_data(struct ism_lane *lane, const char *attached, size_t attached_size,
-                              const char *data, size_t size)
+static const char *apply_data(struct ism_endpoint *endpoint, const char *attached,
+                              size_t attached_size, const char *data, size_t size)
 {
     struct ism_head head;
     if (attached_size != 0) {
         if (!read_head(&head, attached, attached_size) || ism_payload_size(&head.record) != size)
             return cut_short;
-        if (head.record.kind == ISM_RECORD_CARD) {
-            const char *fault = ism_peer_adopt_card(lane->link->net, lane->peer, data, size);
-            if (fault != NULL || lane->address != NULL)
+        if (head.record.kind == ISM_RECORD_WORKER_ADDRESS) {
+            const char *fault =
+                ism_peer_adopt_worker_address(endpoint->link->net, endpoint->peer, data, size);
+            if (fault != NULL || endpoint->address != NULL)
                 return fault;
         }
     }
-    if (lane->address == NULL)
+    if (endpoint->address == NULL)
         return "its sender has not introduced itself on this link";
-    return attached_size != 0 ? apply(lane, &head, data) : apply_batch(lane, data, size);
+    return attached_size != 0 ? apply(endpoint, &head, data) : apply_batch(endpoint, data, size);
 }
 
-static const char *apply_packet(struct ism_lane *lane, const char *header, size_t header_size,
-                                const char *data, size_t size)
+static const char *apply_packet(struct ism_endpoint *endpoint, const char *header,
+                                size_t header_size, const char *data, size_t size)
 {
     struct ism_packet_header common;
     memcpy(&common, header, sizeof common);
-    struct ism_mailbox *mailbox = &lane->peer->mailbox;
-    if (common.acked > lane->sent || common.credit > mailbox->spent)
+    struct ism_message_queue *queue = &endpoint->peer->queue;
+    if (common.acked > endpoint->sent || common.credit > queue->spent)
         return "it acknowledges what was never sent";
-    if (common.acked > lane->acked) {
-        ism_meter_finish(&lane->meters[ISM_OUTWARD], common.acked - lane->acked);
-        lane->acked = common.acked;
+    if (common.acked > endpoint->acked) {
+        ism_meter_finish(&endpoint->meters[ISM_OUTWARD], common.acked - endpoint->acked);
+        endpoint->acked = common.acked;
     }
-    mailbox->credit = ism_max(mailbox->credit, common.credit);
+    queue->credit = ism_max(queue->credit, common.credit);
 
     const char *fault =
-        apply_data(lane, header + sizeof common, header_size - sizeof common, data, size);
+        apply_data(endpoint, header + sizeof common, header_size - sizeof common, data, size);
     if (fault != NULL)
         return fault;
-    lane->received += size;
+    endpoint->received += size;
     if (common.wants_ack != 0) {
-        lane->owes_header = true;
-        ism_lane_make_due(lane);
+        endpoint->owes_header = true;
+        ism_endpoint_make_due(endpoint);
     }
     return NULL;
 }
 
-static const char *keep_for_later(struct ism_lane *lane, uint64_t position, const void *header,
-                                  size_t header_size, const void *data, size_t size)
+static const char *keep_for_later(struct ism_endpoint *endpoint, uint64_t position,
+                                  const void *header, size_t header_size, const void *data,
+                                  size_t size)
 {
-    const size_t length = sizeof *lane->early + header_size + size;
-    if (lane->early_bytes + length > 8 * (size_t)ISM_WINDOW)
+    const size_t length = sizeof *endpoint->early + header_size + size;
+    if (endpoint->early_bytes + length > 8 * (size_t)ISM_WINDOW)
         return "too many packets before it are missing";
-    struct ism_early_packet *packet = ism_net_checked(lane->link->net, malloc(length));
+    struct ism_early_packet *packet = ism_net_checked(endpoint->link->net, malloc(length));
     *packet =
         (struct ism_early_packet){.position = position, .header_size = header_size, .size = size};
     memcpy(packet->bytes, header, header_size);
     if (size != 0)
         memcpy(packet->bytes + header_size, data, size);
-    struct ism_early_packet **place = &lane->early;
+    struct ism_early_packet **place = &endpoint->early;
     while (*place != NULL && (*place)->position <= position)
         place = &(*place)->next;
     packet->next = *place;
     *place = packet;
-    lane->early_bytes += length;
+    endpoint->early_bytes += length;
     return NULL;
 }
 
-static void drop_first_early(struct ism_lane *lane)
+static void drop_first_early(struct ism_endpoint *endpoint)
 {
-    struct ism_early_packet *packet = lane->early;
-    lane->early = packet->next;
-    lane->early_bytes -= sizeof *packet + packet->header_size + packet->size;
+    struct ism_early_packet *packet = endpoint->early;
+    endpoint->early = packet->next;
+    endpoint->early_bytes -= sizeof *packet + packet->header_size + packet->size;
     free(packet);
 }
 
-void ism_lane_drop_early(struct ism_lane *lane)
+void ism_endpoint_drop_early(struct ism_endpoint *endpoint)
 {
-    while (lane->early != NULL)
-        drop_first_early(lane);
+    while (endpoint->early != NULL)
+        drop_first_early(endpoint);
 }
 
 /* A packet without data takes no room in the stream, so it may be overtaken. */
-static const char *apply_in_turn(struct ism_lane *lane, uint64_t position, const char *header,
-                                 size_t header_size, const char *data, size_t size)
+static const char *apply_in_turn(struct ism_endpoint *endpoint, uint64_t position,
+                                 const char *header, size_t header_size, const char *data,
+                                 size_t size)
 {
-    if (position < lane->received && size != 0)
+    if (position < endpoint->received && size != 0)
         return "it has come twice";
-    return apply_packet(lane, header, header_size, data, size);
+    return apply_packet(endpoint, header, header_size, data, size);
 }
 
 const char *ism_packet_accept(struct ism_link *link, const void *header, size_t header_size,
@@ -252,16 +256,18 @@ const char *ism_packet_accept(struct ism_link *link, const void *header, size_t 
     memcpy(&common, header, sizeof common);
     if (common.source >= (uint32_t)link->net->n_pes)
         return "the job has no such PE";
-    struct ism_lane *lane = &ism_peer_of(link->net, (int)common.source)->lanes[link->index];
-    if (ISM_UNLIKELY(common.position > lane->received))
-        return keep_for_later(lane, common.position, header, header_size, data, size);
+    struct ism_endpoint *endpoint =
+        &ism_peer_of(link->net, (int)common.source)->endpoints[link->index];
+    if (ISM_UNLIKELY(common.position > endpoint->received))
+        return keep_for_later(endpoint, common.position, header, header_size, data, size);
 
-    const char *fault = apply_in_turn(lane, common.position, header, header_size, data, size);
-    while (fault == NULL && lane->early != NULL && lane->early->position <= lane->received) {
-        const struct ism_early_packet *next = lane->early;
-        fault = apply_in_turn(lane, next->position, next->bytes, next->header_size,
+    const char *fault = apply_in_turn(endpoint, common.position, header, header_size, data, size);
+    while (fault == NULL && endpoint->early != NULL &&
+           endpoint->early->position <= endpoint->received) {
+        const struct ism_early_packet *next = endpoint->early;
+        fault = apply_in_turn(endpoint, next->position, next->bytes, next->header_size,
                               next->bytes + next->header_size, next->size);
-        drop_first_early(lane);
+        drop_first_early(endpoint);
     }
     return fault;
 }

@@ -1,7 +1,7 @@
 /* The state of the UCX transport. One lock guards all of it, and UCX too, unless a field is atomic.
  *
- * A link is a local device with its own UCX worker. A lane is a link's connection to one peer: an
- * ordered stream of packets, which the peer applies in order and acknowledges when asked. */
+ * A link is a local device with its own UCX worker. An endpoint is a link's connection to one peer:
+ * an ordered stream of packets, which the peer applies in order and acknowledges when asked. */
 #ifndef ISM_TRANSPORT_UCX_STATE_H
 #define ISM_TRANSPORT_UCX_STATE_H
 
@@ -12,17 +12,17 @@
 #include "transport/devices.h"
 #include "transport/network.h"
 #include "transport/ucx/library.h"
-#include "transport/ucx/wire.h"
+#include "transport/ucx/packet_format.h"
 
 enum {
-    ISM_WINDOW = 4 << 20,     /* bytes that a lane has on their way, in each direction */
-    ISM_MAX_FETCHES = 8192,   /* unanswered on a lane */
-    ISM_MAX_TRANSFERS = 64,   /* unfinished, to one peer */
-    ISM_MAX_BACKLOG = 256,    /* packets that UCX holds; past it each lane may have one */
-    ISM_MAX_HELD = 256,       /* lanes with a batch that waits for more */
-    ISM_MAIL_LIMIT = 8 << 20, /* cost of the messages that a peer has not claimed */
+    ISM_WINDOW = 4 << 20,          /* bytes that an endpoint has on their way, in each direction */
+    ISM_MAX_FETCHES = 8192,        /* unanswered on an endpoint */
+    ISM_MAX_TRANSFERS = 64,        /* unfinished, to one peer */
+    ISM_MAX_BACKLOG = 256,         /* packets that UCX holds; past it each endpoint may have one */
+    ISM_MAX_HELD = 256,            /* endpoints with a batch that waits for more */
+    ISM_UNCLAIMED_LIMIT = 8 << 20, /* cost of the messages that a peer has not claimed */
     ISM_BATCH = 64 << 10,
-    ISM_TRANSFER_BIT = 1 << ISM_MAX_LINKS /* beside one bit per lane, in a set of paths */
+    ISM_TRANSFER_BIT = 1 << ISM_MAX_LINKS /* beside one bit per endpoint, in a set of paths */
 };
 
 struct ism_link {
@@ -44,7 +44,7 @@ struct ism_link {
 
 struct ism_packet {
     struct ism_packet *next;
-    struct ism_lane *lane;
+    struct ism_endpoint *endpoint;
     struct ism_transfer *transfer; /* whose buffer it reads */
     const void *data;
     size_t size;
@@ -56,13 +56,13 @@ struct ism_packet {
     char batch[]; /* ISM_BATCH bytes, if `data` points here */
 };
 
-/* The rate that a lane delivers in one direction while it is kept busy. */
+/* The rate that an endpoint delivers in one direction while it is kept busy. */
 struct ism_meter {
     size_t pending;
     uint64_t since;
     double bytes;
     double nanoseconds;
-    double turn;      /* bytes per weight that it has been given, beyond the first lane */
+    double turn;      /* bytes per weight that it has been given, beyond the first endpoint */
     bool passed_over; /* by the latest transfer, so far */
 };
 
@@ -77,7 +77,7 @@ struct ism_fetch {
     struct ism_transfer *transfer;
 };
 
-struct ism_lane {
+struct ism_endpoint {
     char *cursor; /* the free part of the open batch; both NULL without one */
     char *limit;
     uint64_t bytes_put;
@@ -85,8 +85,9 @@ struct ism_lane {
     struct ism_packet *batch;
     struct ism_link *link;
     struct ism_peer *peer;
-    ucp_ep_h endpoint;
-    const void *address; /* inside the peer's card; NULL if the link is down at either end */
+    ucp_ep_h ucp_ep;
+    const void
+        *address; /* inside the peer's worker address; NULL if the link is down at either end */
 
     /* Positions in the outgoing stream. */
     uint64_t sent;
@@ -101,8 +102,8 @@ struct ism_lane {
     bool deferred;    /* a flush waits for the backlog */
     bool is_due;
     bool is_held;
-    struct ism_lane *next_due;
-    struct ism_lane *next_held;
+    struct ism_endpoint *next_due;
+    struct ism_endpoint *next_held;
 
     uint64_t received;
     struct ism_early_packet *early; /* arrived ahead of their turn */
@@ -112,30 +113,30 @@ struct ism_lane {
     size_t fetch_capacity;
     uint64_t fetches_sent;
     uint64_t fetches_done;
-    size_t awaited;  /* bytes of their replies */
-    size_t directly; /* bytes in unfinished RDMA reads and writes */
+    size_t awaited;         /* bytes of their replies */
+    size_t zero_copy_bytes; /* bytes in unfinished RDMA reads and writes */
 
     struct ism_meter meters[2];
     uint64_t acked_at_watch;
     unsigned silent_watches;
 };
 
-struct ism_mail {
+struct ism_tagged_message {
     struct ism_message message;
-    struct ism_mail *next;
+    struct ism_tagged_message *next;
     uint64_t key;
     uint64_t number;
     size_t missing;
     alignas(16) char data[];
 };
 
-struct ism_mailbox {
+struct ism_message_queue {
     uint64_t numbered; /* outgoing */
     uint64_t spent;
     uint64_t credit;
 
-    struct ism_mail *first; /* incoming, by number */
-    struct ism_mail *last;
+    struct ism_tagged_message *first; /* incoming, by number */
+    struct ism_tagged_message *last;
     uint64_t known; /* a part of every message below this number has arrived */
     uint64_t arrived;
     uint64_t claimed;
@@ -144,16 +145,16 @@ struct ism_mailbox {
 };
 
 struct ism_peer {
-    /* Set while a small put or atomic needs nothing but room in this lane's open batch. */
-    struct ism_lane *express;
+    /* Set while a small put or atomic needs nothing but room in this endpoint's open batch. */
+    struct ism_endpoint *fast_path;
     uint64_t fences; /* how many of the network's fences it has noticed */
     unsigned fenced; /* paths that may hold operations from before the last */
     int pe;
 
-    struct ism_card *card;
+    struct ism_worker_address *worker_address;
     unsigned n_usable;
-    struct ism_lane *usable[ISM_MAX_LINKS];
-    struct ism_lane *best;
+    struct ism_endpoint *usable[ISM_MAX_LINKS];
+    struct ism_endpoint *best;
 
     bool is_busy; /* a quiet has to visit it */
     bool is_pumping;
@@ -166,17 +167,17 @@ struct ism_peer {
     unsigned n_transfers;
     uint64_t transfers_started;
     struct ism_remote_segment *segments;
-    struct ism_mailbox mailbox;
-    struct ism_lane lanes[]; /* by link */
+    struct ism_message_queue queue;
+    struct ism_endpoint endpoints[]; /* by link */
 };
 
-/* A large put, get or message, which is cut into pieces as the lanes have room. */
+/* A large put, get or message, which is cut into pieces as the endpoints have room. */
 struct ism_transfer {
     struct ism_head head; /* of the next piece */
     char *local;
     size_t remaining;
-    struct ism_lane *lane; /* NULL: striped */
-    bool direct;           /* RDMA links read or write it in place */
+    struct ism_endpoint *endpoint; /* NULL: striped */
+    bool zero_copy;                /* RDMA links read or write it in place */
 
     struct ism_peer *peer;
     struct ism_transfer *next;
@@ -203,7 +204,7 @@ struct ism_net {
     pthread_mutex_t lock;
     struct ism_peer **peers; /* by PE; NULL until first used */
     _Atomic uint64_t fences;
-    atomic_bool needs_fences; /* false while all that is outstanding lies in one link's lanes */
+    atomic_bool needs_fences; /* false while all that is outstanding lies in one link's endpoints */
     atomic_uint contenders;   /* threads that wait for the lock */
     atomic_bool has_busy;     /* these two let a quiet or a receive return without it */
     atomic_size_t unclaimed;  /* messages */
@@ -214,16 +215,16 @@ struct ism_net {
     unsigned n_links;
     bool has_rdma;
     struct ism_link links[ISM_MAX_LINKS];
-    struct ism_card *card;
-    size_t card_size;
+    struct ism_worker_address *worker_address;
+    size_t worker_address_size;
 
     struct ism_peer *all;
     struct ism_peer *busy;
     struct ism_peer *pumping; /* with pieces that wait for room */
     uint64_t quiets;
 
-    struct ism_lane *due; /* to be flushed before the lock is released */
-    struct ism_lane *held;
+    struct ism_endpoint *due; /* to be flushed before the lock is released */
+    struct ism_endpoint *held;
     unsigned n_held;
     struct ism_packet *outgoing; /* sealed, and not yet given to UCX */
     struct ism_packet **outgoing_end;

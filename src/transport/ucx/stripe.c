@@ -1,4 +1,5 @@
-/* Splits a transfer over the lanes to a peer: by the weights, or so that all finish together. */
+/* Splits a transfer over the endpoints to a peer: by the weights, or so that all finish together.
+ */
 #include "transport/ucx/internal.h"
 
 enum {
@@ -8,10 +9,10 @@ enum {
 
 /* In nanoseconds. */
 static const double piece_time = 2e6;
-static const double queue_time = 32e6; /* a lane is given this much work in advance */
+static const double queue_time = 32e6; /* an endpoint is given this much work in advance */
 static const double memory_time = 200e6;
 
-/* An unmeasured lane counts as slow, so that it is given little until it has shown its rate. */
+/* An unmeasured endpoint counts as slow, so that it is given little until it has shown its rate. */
 static const double prior_bytes = 2000;
 static const double prior_time = 100e3;
 
@@ -54,23 +55,23 @@ static size_t bytes_in(const struct ism_meter *meter, double nanoseconds, size_t
     return ism_max(least, (size_t)(rate_of(meter) * nanoseconds) / 4096 * 4096);
 }
 
-struct ism_lane *ism_stripe_choose(struct ism_peer *peer, enum ism_direction direction,
-                                   size_t *size)
+struct ism_endpoint *ism_stripe_choose(struct ism_peer *peer, enum ism_direction direction,
+                                       size_t *size)
 {
     const size_t step = ism_max(PIECE_MIN, *size / PIECES_PER_REST / 4096 * 4096);
-    struct ism_lane *chosen = NULL;
+    struct ism_endpoint *chosen = NULL;
     size_t chosen_piece = 0;
     double soonest = 0;
     for (unsigned i = 0; i < peer->n_usable; i++) {
-        struct ism_lane *lane = peer->usable[i];
-        const struct ism_meter *meter = &lane->meters[direction];
-        const unsigned weight = lane->link->weight;
+        struct ism_endpoint *endpoint = peer->usable[i];
+        const struct ism_meter *meter = &endpoint->meters[direction];
+        const unsigned weight = endpoint->link->weight;
         const size_t piece =
             weight != 0 ? step : ism_min(step, bytes_in(meter, piece_time, PIECE_MIN));
         const double finish = weight != 0 ? meter->turn + (double)PIECE_MIN / weight
                                           : (double)(meter->pending + piece) / rate_of(meter);
         if (chosen == NULL || finish < soonest) {
-            chosen = lane;
+            chosen = endpoint;
             chosen_piece = piece;
             soonest = finish;
         }
@@ -85,16 +86,16 @@ struct ism_lane *ism_stripe_choose(struct ism_peer *peer, enum ism_direction dir
     return chosen;
 }
 
-void ism_stripe_assign(struct ism_lane *lane, enum ism_direction direction, size_t size)
+void ism_stripe_assign(struct ism_endpoint *endpoint, enum ism_direction direction, size_t size)
 {
-    struct ism_meter *meter = &lane->meters[direction];
+    struct ism_meter *meter = &endpoint->meters[direction];
     meter->passed_over = false;
-    if (lane->link->weight != 0)
-        meter->turn += (double)size / lane->link->weight;
+    if (endpoint->link->weight != 0)
+        meter->turn += (double)size / endpoint->link->weight;
 }
 
-/* A lane that one bad measurement has put out of use looks better with each transfer that passes it
- * over, until it is tried again. */
+/* An endpoint that one bad measurement has put out of use looks better with each transfer that
+ * passes it over, until it is tried again. */
 void ism_stripe_begin(struct ism_peer *peer, enum ism_direction direction)
 {
     const double origin = peer->usable[0]->meters[direction].turn;
@@ -110,22 +111,24 @@ void ism_stripe_begin(struct ism_peer *peer, enum ism_direction direction)
     }
 }
 
-static double strength_of(const struct ism_lane *lane)
+static double strength_of(const struct ism_endpoint *endpoint)
 {
-    return lane->link->weight != 0 ? lane->link->weight : rate_of(&lane->meters[ISM_OUTWARD]);
+    return endpoint->link->weight != 0 ? endpoint->link->weight
+                                       : rate_of(&endpoint->meters[ISM_OUTWARD]);
 }
 
-double ism_stripe_share(const struct ism_lane *lane)
+double ism_stripe_share(const struct ism_endpoint *endpoint)
 {
     double sum = 0;
-    for (unsigned i = 0; i < lane->peer->n_usable; i++)
-        sum += strength_of(lane->peer->usable[i]);
-    return strength_of(lane) / sum;
+    for (unsigned i = 0; i < endpoint->peer->n_usable; i++)
+        sum += strength_of(endpoint->peer->usable[i]);
+    return strength_of(endpoint) / sum;
 }
 
-static bool is_better(const struct ism_lane *lane, const struct ism_lane *than, bool first_choice)
+static bool is_better(const struct ism_endpoint *endpoint, const struct ism_endpoint *than,
+                      bool first_choice)
 {
-    const struct ism_link *a = lane->link;
+    const struct ism_link *a = endpoint->link;
     const struct ism_link *b = than->link;
     if (a->device.rdma != b->device.rdma)
         return a->device.rdma;
@@ -133,8 +136,9 @@ static bool is_better(const struct ism_lane *lane, const struct ism_lane *than, 
         return a->weight > b->weight;
     if (first_choice)
         return a->device.mbit > b->device.mbit;
-    return a->weight == 0 && is_measured(&lane->meters[ISM_OUTWARD]) &&
-           is_measured(&than->meters[ISM_OUTWARD]) && strength_of(lane) > 1.25 * strength_of(than);
+    return a->weight == 0 && is_measured(&endpoint->meters[ISM_OUTWARD]) &&
+           is_measured(&than->meters[ISM_OUTWARD]) &&
+           strength_of(endpoint) > 1.25 * strength_of(than);
 }
 
 /* Only while nothing to the peer is outstanding, so that small operations keep their order. */

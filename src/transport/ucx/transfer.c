@@ -5,14 +5,15 @@
 
 enum {
     STRIPE_MIN = 64 << 10,
-    DIRECT_PIECE = 1 << 20,
+    ZERO_COPY_PIECE = 1 << 20,
     /* After this much, an acknowledgement that a quiet may never need costs little. */
     EARLY_ACK_MIN = 128 << 10
 };
 
-struct ism_lane *ism_transfer_lane(struct ism_call call, struct ism_lane *lane, size_t size)
+struct ism_endpoint *ism_transfer_endpoint(struct ism_call call, struct ism_endpoint *endpoint,
+                                           size_t size)
 {
-    return call.on_link || lane->peer->n_usable == 1 || size < STRIPE_MIN ? lane : NULL;
+    return call.on_link || endpoint->peer->n_usable == 1 || size < STRIPE_MIN ? endpoint : NULL;
 }
 
 void ism_transfer_piece_done(struct ism_transfer *transfer)
@@ -33,22 +34,23 @@ static enum ism_direction direction_of(const struct ism_transfer *transfer)
     return transfer->head.record.kind == ISM_RECORD_GET ? ISM_INWARD : ISM_OUTWARD;
 }
 
-static void queue_packet(struct ism_lane *lane, struct ism_transfer *transfer, size_t size)
+static void queue_packet(struct ism_endpoint *endpoint, struct ism_transfer *transfer, size_t size)
 {
     struct ism_head *head = &transfer->head;
     head->record.size = (uint32_t)size;
     if (head->record.kind == ISM_RECORD_GET) {
-        ism_lane_append(lane, head, NULL);
-        ism_lane_expect(lane, (struct ism_fetch){transfer->local, size, transfer});
-        ism_lane_make_due(lane);
+        ism_endpoint_append(endpoint, head, NULL);
+        ism_endpoint_expect(endpoint, (struct ism_fetch){transfer->local, size, transfer});
+        ism_endpoint_make_due(endpoint);
         return;
     }
     const bool writes = head->record.kind == ISM_RECORD_PUT;
-    const bool metered = lane->peer->n_usable > 1;
-    lane->wants_ack |= metered || (writes && size == transfer->remaining && size >= EARLY_ACK_MIN);
-    ism_lane_attach(lane, head, transfer->local, transfer);
+    const bool metered = endpoint->peer->n_usable > 1;
+    endpoint->wants_ack |=
+        metered || (writes && size == transfer->remaining && size >= EARLY_ACK_MIN);
+    ism_endpoint_attach(endpoint, head, transfer->local, transfer);
     if (writes)
-        lane->written = lane->sent;
+        endpoint->written = endpoint->sent;
 }
 
 /* The last piece is left no smaller than the one before, where that is possible. */
@@ -62,26 +64,26 @@ static size_t piece_size(size_t remaining, size_t most)
 static bool issue_piece(struct ism_transfer *transfer)
 {
     const enum ism_direction direction = direction_of(transfer);
-    struct ism_lane *lane = transfer->lane;
+    struct ism_endpoint *endpoint = transfer->endpoint;
     size_t size = transfer->remaining;
-    if (lane == NULL)
-        lane = ism_stripe_choose(transfer->peer, direction, &size);
-    if (lane == NULL || !ism_lane_has_room(lane))
+    if (endpoint == NULL)
+        endpoint = ism_stripe_choose(transfer->peer, direction, &size);
+    if (endpoint == NULL || !ism_endpoint_has_room(endpoint))
         return false;
 
     transfer->pieces++;
     size_t issued = 0;
-    if (transfer->direct && lane->link->device.rdma)
-        issued = ism_direct_start(lane, transfer, piece_size(size, DIRECT_PIECE));
+    if (transfer->zero_copy && endpoint->link->device.rdma)
+        issued = ism_zero_copy_start(endpoint, transfer, piece_size(size, ZERO_COPY_PIECE));
     if (issued == 0) {
-        issued = piece_size(size, lane->link->packet_max);
-        queue_packet(lane, transfer, issued);
-        if (lane->peer->n_usable > 1)
-            ism_meter_start(&lane->meters[direction], issued);
+        issued = piece_size(size, endpoint->link->packet_max);
+        queue_packet(endpoint, transfer, issued);
+        if (endpoint->peer->n_usable > 1)
+            ism_meter_start(&endpoint->meters[direction], issued);
     }
-    if (transfer->lane == NULL)
-        ism_stripe_assign(lane, direction, issued);
-    *(direction == ISM_INWARD ? &lane->bytes_got : &lane->bytes_put) += issued;
+    if (transfer->endpoint == NULL)
+        ism_stripe_assign(endpoint, direction, issued);
+    *(direction == ISM_INWARD ? &endpoint->bytes_got : &endpoint->bytes_put) += issued;
 
     transfer->local += issued;
     transfer->remaining -= issued;
@@ -153,7 +155,7 @@ void ism_transfer_run(struct ism_net *net, struct ism_call call, struct ism_peer
         ism_peer_make_busy(net, peer);
     if (call.nonblocking)
         atomic_store_explicit(&net->needs_fences, true, memory_order_relaxed);
-    if (transfer->lane == NULL)
+    if (transfer->endpoint == NULL)
         ism_stripe_begin(peer, direction_of(transfer));
     if (!peer->is_pumping) {
         peer->is_pumping = true;

@@ -25,15 +25,15 @@ void *ism_net_checked(struct ism_net *net, void *allocation)
     ism_boot_end_job(net->config.boot, 1);
 }
 
-void ism_lane_fail(struct ism_lane *lane, const char *reason)
+void ism_endpoint_fail(struct ism_endpoint *endpoint, const char *reason)
 {
-    struct ism_net *net = lane->link->net;
+    struct ism_net *net = endpoint->link->net;
     if (net->closing || net->fail_at != 0)
         return;
     struct ism_text text = ism_text_over(net->failure, sizeof net->failure);
-    ism_text_add(&text, "link %s to PE %d has failed: %s", lane->link->device.name, lane->peer->pe,
-                 reason);
-    if (lane->link->device.rdma && lane->endpoint == NULL)
+    ism_text_add(&text, "link %s to PE %d has failed: %s", endpoint->link->device.name,
+                 endpoint->peer->pe, reason);
+    if (endpoint->link->device.rdma && endpoint->ucp_ep == NULL)
         ism_add_locked_memory_hint(&text);
     ism_text_add(&text, "; check the device at both ends and the way between them, or leave it out "
                         "of ISOMEM_LINKS");
@@ -54,22 +54,25 @@ static bool is_unanswered(int socket, struct sockaddr_storage *remote)
            getpeername(socket, (struct sockaddr *)remote, &remote_size) == 0;
 }
 
-static bool is_silent(const struct ism_lane *lane)
+static bool is_silent(const struct ism_endpoint *endpoint)
 {
-    return lane->silent_watches > SILENT_SECONDS;
+    return endpoint->silent_watches > SILENT_SECONDS;
 }
 
-static void fail_silent_lanes_to(const struct ism_link *link, const struct sockaddr_storage *host)
+static void fail_silent_endpoints_to(const struct ism_link *link,
+                                     const struct sockaddr_storage *host)
 {
     for (struct ism_peer *peer = link->net->all; peer != NULL; peer = peer->next) {
-        struct ism_lane *lane = &peer->lanes[link->index];
-        if (is_silent(lane) && ism_same_host_address((const struct sockaddr *)host,
-                                                     (void *)&peer->card->links[link->index].ip))
-            ism_lane_fail(lane, "the other host has stopped answering");
+        struct ism_endpoint *endpoint = &peer->endpoints[link->index];
+        if (is_silent(endpoint) &&
+            ism_same_host_address((const struct sockaddr *)host,
+                                  (void *)&peer->worker_address->links[link->index].ip))
+            ism_endpoint_fail(endpoint, "the other host has stopped answering");
     }
 }
 
-/* UCX does not tell which sockets are its own, but any connection to a lane's address will do. */
+/* UCX does not tell which sockets are its own, but any connection to an endpoint's address will do.
+ */
 static void examine_sockets(const struct ism_link *link)
 {
     DIR *descriptors = opendir("/proc/self/fd");
@@ -78,35 +81,35 @@ static void examine_sockets(const struct ism_link *link)
     struct sockaddr_storage host;
     for (const struct dirent *entry; (entry = readdir(descriptors)) != NULL;)
         if (entry->d_name[0] != '.' && is_unanswered((int)strtol(entry->d_name, NULL, 10), &host))
-            fail_silent_lanes_to(link, &host);
+            fail_silent_endpoints_to(link, &host);
     closedir(descriptors);
 }
 
-/* Covers all silent lanes of its link: a busy job has hundreds, and as many sockets. */
-static void examine(struct ism_lane *lane)
+/* Covers all silent endpoints of its link: a busy job has hundreds, and as many sockets. */
+static void examine(struct ism_endpoint *endpoint)
 {
-    const struct ism_device *device = &lane->link->device;
+    const struct ism_device *device = &endpoint->link->device;
     const char *fault = ism_device_fault(device);
     if (fault != NULL) {
         char reason[64];
         snprintf(reason, sizeof reason, "the device %s", fault);
-        ism_lane_fail(lane, reason);
+        ism_endpoint_fail(endpoint, reason);
     } else if (!device->rdma) {
-        examine_sockets(lane->link);
+        examine_sockets(endpoint->link);
     }
 }
 
-/* False once all that the lane has sent is known to have arrived. */
-static bool watch_lane(struct ism_lane *lane)
+/* False once all that the endpoint has sent is known to have arrived. */
+static bool watch_endpoint(struct ism_endpoint *endpoint)
 {
-    const bool waiting = lane->sent != lane->acked || lane->directly != 0;
-    const bool moved = lane->acked != lane->acked_at_watch;
-    lane->acked_at_watch = lane->acked;
+    const bool waiting = endpoint->sent != endpoint->acked || endpoint->zero_copy_bytes != 0;
+    const bool moved = endpoint->acked != endpoint->acked_at_watch;
+    endpoint->acked_at_watch = endpoint->acked;
     if (!waiting || moved)
-        lane->silent_watches = 0;
+        endpoint->silent_watches = 0;
     if (waiting) {
-        ism_lane_ask_ack(lane, lane->sent);
-        lane->silent_watches++;
+        ism_endpoint_ask_ack(endpoint, endpoint->sent);
+        endpoint->silent_watches++;
     }
     return waiting;
 }
@@ -119,13 +122,13 @@ void ism_net_watch(struct ism_net *net, uint64_t now)
     }
     net->watch_at = now + ISM_SECOND;
     net->watching = false;
-    struct ism_lane *silent[ISM_MAX_LINKS] = {0};
+    struct ism_endpoint *silent[ISM_MAX_LINKS] = {0};
     for (const struct ism_peer *peer = net->all; peer != NULL; peer = peer->next) {
         for (unsigned i = 0; i < peer->n_usable; i++) {
-            struct ism_lane *lane = peer->usable[i];
-            net->watching |= watch_lane(lane);
-            if (is_silent(lane))
-                silent[lane->link->index] = lane;
+            struct ism_endpoint *endpoint = peer->usable[i];
+            net->watching |= watch_endpoint(endpoint);
+            if (is_silent(endpoint))
+                silent[endpoint->link->index] = endpoint;
         }
     }
     for (unsigned i = 0; i < net->n_links; i++)

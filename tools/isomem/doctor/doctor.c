@@ -20,12 +20,13 @@ static const char usage[] =
     "  --json           Print the report as JSON\n"
     "  --no-self-test   Run no jobs\n";
 
-struct options {
+struct doctor_options {
     bool json;
     bool self_test;
 };
 
-static struct host_report examine_host(const struct options *options, const struct ism_job *job)
+static struct host_report examine_host(const struct doctor_options *options,
+                                       const struct ism_job *job)
 {
     static struct checkup checkup;
     check_settings(&checkup);
@@ -52,7 +53,7 @@ static void forget_host(struct host_report *host)
     free(host->links);
 }
 
-static int conclude(const struct options *options, const struct report *report)
+static int conclude(const struct doctor_options *options, const struct report *report)
 {
     if (options->json)
         report_print_json(report);
@@ -63,7 +64,7 @@ static int conclude(const struct options *options, const struct report *report)
 }
 
 /* With `failure`, explains why this PE's job did not start. */
-static int examine_alone(const struct options *options, const char *failure)
+static int examine_alone(const struct doctor_options *options, const char *failure)
 {
     struct host_report host = examine_host(options, NULL);
     if (failure != NULL)
@@ -107,7 +108,7 @@ static enum ism_status look_up(struct ism_boot *boot, int pe, struct host_report
     return status;
 }
 
-static int conclude_for_job(const struct options *options, struct ism_job *job)
+static int conclude_for_job(const struct doctor_options *options, struct ism_job *job)
 {
     struct report report = {doctor_resize(NULL, (size_t)job->n_hosts, sizeof *report.hosts), 0};
     for (int host = 0; host < job->n_hosts; host++)
@@ -121,7 +122,7 @@ static int conclude_for_job(const struct options *options, struct ism_job *job)
     return status;
 }
 
-static int examine_job(const struct options *options)
+static int examine_job(const struct doctor_options *options)
 {
     static struct ism_job job;
     const struct ism_job_config config = {.heap_size = ISM_SIZE_UNSET,
@@ -152,7 +153,7 @@ int tool_doctor(int argc, char **argv)
                                           {"no-self-test", no_argument, NULL, 't'},
                                           {"help", no_argument, NULL, 'h'},
                                           {0}};
-    struct options options = {.self_test = true};
+    struct doctor_options options = {.self_test = true};
     for (int option; (option = getopt_long(argc, argv, ":h", known, NULL)) != -1;) {
         switch (option) {
         case 'h':

@@ -143,7 +143,8 @@ static enum ism_status test_pairs(struct ism_team *world, struct probe *probe,
 enum ism_status matrix_measure(struct ism_team *world, struct host_report *own)
 {
     struct probe probe = {.job = ism_team_job(world)};
-    const struct ism_request request = {.heap = ISM_REGION_HEAP, .size = BLOCK, .alignment = 4096};
+    const struct ism_allocation_request request = {
+        .heap = ISM_REGION_HEAP, .size = BLOCK, .alignment = 4096};
     enum ism_status status = ism_allocate(world, CALL, &request, &probe.remote);
     if (status != ISM_OK)
         return status;

@@ -45,14 +45,14 @@ enum gid_kind {
     GID_ROUTABLE
 };
 
-struct entry {
+struct gid_entry {
     enum gid_kind kind;
     char text[128];
 };
 
-static struct entry read_entry(const struct ism_device *port, unsigned index)
+static struct gid_entry read_entry(const struct ism_device *port, unsigned index)
 {
-    struct entry entry = {GID_EMPTY, ""};
+    struct gid_entry entry = {GID_EMPTY, ""};
     struct ism_gid gid;
     struct in6_addr address;
     /* Some drivers leave the bare link-local prefix in unused entries. */
@@ -73,7 +73,7 @@ static enum gid_kind list_best_entries(const struct ism_device *port, struct ism
 {
     enum gid_kind best = GID_EMPTY;
     for (unsigned index = 0; index < MAX_GIDS; index++) {
-        const struct entry entry = read_entry(port, index);
+        const struct gid_entry entry = read_entry(port, index);
         if (entry.kind > best) {
             best = entry.kind;
             *list = ism_text_over(list->data, list->capacity);
@@ -105,7 +105,7 @@ static bool check_gids(struct checkup *checkup, const struct ism_device *port,
                      routable ? "GIDs for RoCE v2" : "only GIDs that cross no router", buffer);
         return true;
     }
-    const struct entry chosen = read_entry(port, (unsigned)index);
+    const struct gid_entry chosen = read_entry(port, (unsigned)index);
     const char *remedy = "unset ISOMEM_GID_INDEX, or choose one of the better entries";
     if (chosen.kind == best)
         findings_add(findings, SEVERITY_OK, "gid", NULL, "%s: ISOMEM_GID_INDEX chooses %s",

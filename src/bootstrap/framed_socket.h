@@ -1,6 +1,6 @@
 /* Framed messages over one stream socket. No call blocks, and none is thread-safe. */
-#ifndef ISM_BOOTSTRAP_WIRE_H
-#define ISM_BOOTSTRAP_WIRE_H
+#ifndef ISM_BOOTSTRAP_FRAMED_SOCKET_H
+#define ISM_BOOTSTRAP_FRAMED_SOCKET_H
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -8,7 +8,7 @@
 
 #include "bootstrap/protocol.h"
 
-/* Bytes that any number of wires send without a copy each. */
+/* Bytes that any number of framed sockets send without a copy each. */
 struct ism_blob {
     size_t references;
     size_t size;
@@ -19,22 +19,23 @@ struct ism_blob {
 struct ism_blob *ism_blob_create(const void *data, size_t size);
 void ism_blob_release(struct ism_blob *blob);
 
-/* What stands between a wire and its socket, such as TLS. Results are as of recv and send. */
+/* What stands between a framed socket and its socket, such as TLS. Results are as of recv and send.
+ */
 struct ism_cipher {
     ssize_t (*read)(struct ism_cipher *cipher, void *data, size_t size);
     ssize_t (*write)(struct ism_cipher *cipher, const void *data, size_t size);
     void (*destroy)(struct ism_cipher *cipher);
-    int last_words; /* from ism_socket_receive, with which it reads the socket */
+    int fatal_signal; /* from ism_socket_receive, with which it reads the socket */
 };
 
-struct ism_wire {
+struct ism_framed_socket {
     int fd; /* -1 once closed */
     struct ism_cipher *cipher;
     size_t payload_max;
     bool over_ip;
     bool unacknowledged; /* the peer's kernel may not have all that was sent */
     int error;           /* why the connection ended; 0 if the peer closed it */
-    int last_words;      /* the signal that the peer died of, if it could tell */
+    int fatal_signal;    /* the signal that the peer died of, if it could tell */
 
     unsigned char *input;
     size_t capacity;
@@ -60,21 +61,23 @@ enum ism_receipt {
 };
 
 /* Takes the descriptor over. */
-struct ism_wire ism_wire_over(int fd, size_t payload_max);
-void ism_wire_close(struct ism_wire *wire);
+struct ism_framed_socket ism_framed_socket_over(int fd, size_t payload_max);
+void ism_framed_socket_close(struct ism_framed_socket *socket);
 
 /* Sends what the socket takes and queues the rest. A failure shows at the next receive. */
-void ism_wire_send(struct ism_wire *wire, struct ism_control message);
-void ism_wire_send_blob(struct ism_wire *wire, struct ism_control header, struct ism_blob *payload);
+void ism_framed_socket_send(struct ism_framed_socket *socket, struct ism_control message);
+void ism_framed_socket_send_blob(struct ism_framed_socket *socket, struct ism_control header,
+                                 struct ism_blob *payload);
 
 /* True once nothing is queued. */
-bool ism_wire_flush(struct ism_wire *wire);
+bool ism_framed_socket_flush(struct ism_framed_socket *socket);
 
 /* Repeat until it yields no message: more may be buffered, where poll does not see it. */
-enum ism_receipt ism_wire_receive(struct ism_wire *wire, struct ism_control *message);
+enum ism_receipt ism_framed_socket_receive(struct ism_framed_socket *socket,
+                                           struct ism_control *message);
 
-/* Call about once a second: disconnects a wire whose network is cut. */
-void ism_wire_check(struct ism_wire *wire);
+/* Call about once a second: disconnects a framed socket whose network is cut. */
+void ism_framed_socket_check(struct ism_framed_socket *socket);
 
 /* A message that carries text. */
 struct ism_control ism_text_message(enum ism_message_type type, int value, const char *text);

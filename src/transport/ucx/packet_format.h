@@ -3,8 +3,8 @@
  * A packet's header is a struct ism_packet_header. Its data is a batch: records, each followed by
  * its payload and padded to 8 bytes. A large payload is sent from where it lies instead: then its
  * record follows the header, and the data is the payload alone. */
-#ifndef ISM_TRANSPORT_UCX_WIRE_H
-#define ISM_TRANSPORT_UCX_WIRE_H
+#ifndef ISM_TRANSPORT_UCX_PACKET_FORMAT_H
+#define ISM_TRANSPORT_UCX_PACKET_FORMAT_H
 
 #include <netinet/in.h>
 #include <stdint.h>
@@ -14,7 +14,7 @@
 
 enum {
     ISM_PACKET_ID = 0,
-    ISM_WIRE_VERSION = 0x69736d01,
+    ISM_PACKET_VERSION = 0x69736d01,
     ISM_MAX_MESSAGE = 1 << 20
 };
 
@@ -28,7 +28,7 @@ struct ism_packet_header {
 };
 
 enum ism_record_kind {
-    ISM_RECORD_CARD, /* opens every lane, so that answering needs no lookup */
+    ISM_RECORD_WORKER_ADDRESS, /* opens every endpoint, so that answering needs no lookup */
     ISM_RECORD_PUT,
     ISM_RECORD_GET,    /* no payload; `size` is what it asks for */
     ISM_RECORD_UPDATE, /* payload: the operand, and for a compare-and-swap the comparand */
@@ -76,10 +76,10 @@ static inline size_t ism_record_length(const struct ism_record *record)
 }
 
 /* How to reach a PE. The links' UCX addresses follow, one after the other. */
-struct ism_card {
+struct ism_worker_address {
     uint32_t version;
     uint32_t n_links;
-    struct ism_card_link {
+    struct ism_worker_address_link {
         uint32_t address_size; /* 0: the link is down */
         uint32_t rdma;
         struct sockaddr_in6 ip; /* or a sockaddr_in; for TCP */

@@ -1,12 +1,12 @@
-/* Finds out how the process at the other end of a lost wire ended. */
-#ifndef ISM_BOOTSTRAP_FATE_H
-#define ISM_BOOTSTRAP_FATE_H
+/* Finds out how the process at the other end of a lost framed socket ended. */
+#ifndef ISM_BOOTSTRAP_EXIT_CAUSE_H
+#define ISM_BOOTSTRAP_EXIT_CAUSE_H
 
 #include <stdint.h>
 #include <sys/types.h>
 
 #include "base/text.h"
-#include "bootstrap/wire.h"
+#include "bootstrap/framed_socket.h"
 
 struct ism_process {
     pid_t pid; /* 0 if it is not on this machine */
@@ -27,8 +27,8 @@ int ism_describe_end(struct ism_text *text, int pe, int wait_status);
 /* The same for a PE that has not finalized, with the remedy. Never returns 0. */
 int ism_describe_early_end(struct ism_text *text, int pe, int wait_status);
 
-/* The same from whatever is known about the peer of a disconnected wire. */
-int ism_describe_loss(struct ism_text *text, int pe, const struct ism_wire *wire,
+/* The same from whatever is known about the peer of a disconnected framed socket. */
+int ism_describe_loss(struct ism_text *text, int pe, const struct ism_framed_socket *socket,
                       const struct ism_process *process);
 
 #endif

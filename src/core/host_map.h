@@ -1,11 +1,11 @@
 /* The first exchange of a job: who shares a host with whom, and whether all agree on the job. */
-#ifndef ISM_CORE_CENSUS_H
-#define ISM_CORE_CENSUS_H
+#ifndef ISM_CORE_HOST_MAP_H
+#define ISM_CORE_HOST_MAP_H
 
 #include "core/job.h"
 
 /* What must be equal on every PE. */
-struct ism_terms {
+struct ism_job_signature {
     char version[16];
     uint64_t heap_size;
     uint64_t program; /* 0 in a job without globals */
@@ -16,14 +16,14 @@ struct ism_terms {
     uint32_t unused; /* no padding, since the bytes are digested */
 };
 
-struct ism_census {
+struct ism_host_map {
     int first_local; /* the job's number for this host's first PE */
     int local;       /* this PE's number on its host */
     bool one_machine;
 };
 
-/* Collective. Also sets the job's hosts, n_local and waits.crowded. */
-enum ism_status ism_census_take(struct ism_job *job, const struct ism_terms *terms,
-                                struct ism_census *census);
+/* Collective. Also sets the job's hosts, n_local and waits.oversubscribed. */
+enum ism_status ism_host_map_build(struct ism_job *job, const struct ism_job_signature *signature,
+                                   struct ism_host_map *host_map);
 
 #endif

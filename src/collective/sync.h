@@ -1,7 +1,7 @@
 /* The exchange with which every collective starts: a barrier that compares the members' calls,
  * spreads any failure, and combines a little data. */
-#ifndef ISM_COLLECTIVE_MEET_H
-#define ISM_COLLECTIVE_MEET_H
+#ifndef ISM_COLLECTIVE_SYNC_H
+#define ISM_COLLECTIVE_SYNC_H
 
 #include "base/reduce.h"
 #include "collective/signature.h"
@@ -20,7 +20,7 @@ struct ism_share {
     size_t count; /* for the kernel */
 };
 
-struct ism_meeting {
+struct ism_sync_request {
     const char *call;
     struct ism_signature signature;
     enum ism_status failure;       /* this member's own, which it has logged */
@@ -29,26 +29,26 @@ struct ism_meeting {
 
 /* Every member gets the same status, unless its wait is called off. The result is written only on
  * success. */
-enum ism_status ism_meet(struct ism_team *team, const struct ism_meeting *meeting);
+enum ism_status ism_sync_exchange(struct ism_team *team, const struct ism_sync_request *sync);
 
 /* The same, after completing this PE's operations. */
-enum ism_status ism_complete_and_meet(struct ism_team *team, const struct ism_meeting *meeting);
+enum ism_status ism_quiet_and_sync(struct ism_team *team, const struct ism_sync_request *sync);
 
 /* Plain barriers inside a collective: of the team, and of its members on this host. */
-enum ism_status ism_meet_again(struct ism_team *team, const char *call);
-enum ism_status ism_meet_on_host(struct ism_team *team, const char *call);
+enum ism_status ism_sync_again(struct ism_team *team, const char *call);
+enum ism_status ism_sync_on_host(struct ism_team *team, const char *call);
 
-/* The most bytes that a meet's result can have, whatever its parts. */
-static inline size_t ism_meet_capacity(const struct ism_team *team)
+/* The most bytes that a sync's result can have, whatever its parts. */
+static inline size_t ism_sync_capacity(const struct ism_team *team)
 {
-    return team->n_hosts == team->triplet.size ? ISM_LONG_PAYLOAD : ISM_NOTE_PAYLOAD;
+    return team->n_hosts == team->triplet.size ? ISM_LONG_PAYLOAD : ISM_SYNC_PAYLOAD;
 }
 
-/* Whether a meet can carry parts of up to `size` bytes that add up to `total`. */
-static inline bool ism_meet_carries(const struct ism_team *team, size_t size, size_t total)
+/* Whether a sync can carry parts of up to `size` bytes that add up to `total`. */
+static inline bool ism_sync_carries(const struct ism_team *team, size_t size, size_t total)
 {
-    return team->shape == ISM_SHAPE_FLAT ? size <= ISM_NOTE_PAYLOAD
-                                         : total <= ism_meet_capacity(team);
+    return team->shape == ISM_SHAPE_FLAT ? size <= ISM_SYNC_PAYLOAD
+                                         : total <= ism_sync_capacity(team);
 }
 
 ISM_COLD _Noreturn void ism_refuse_overlap(struct ism_team *team, const char *call,

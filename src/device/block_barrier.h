@@ -1,9 +1,9 @@
 /* Where the blocks of one kernel wait for each other.
  *
- * A meeting opens when no block can still come: each is in it, has ended, or (for a collective)
+ * A barrier opens when no block can still come: each is in it, has ended, or (for a collective)
  * waits in ism_block_sync. So a collective works whether every block calls it or only one does. */
-#ifndef ISM_DEVICE_MEETING_H
-#define ISM_DEVICE_MEETING_H
+#ifndef ISM_DEVICE_BLOCK_BARRIER_H
+#define ISM_DEVICE_BLOCK_BARRIER_H
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -14,7 +14,7 @@
 struct ism_block;
 struct ism_kernel;
 
-struct ism_meeting {
+struct ism_block_barrier {
     pthread_mutex_t lock; /* guards all but the atomics' loads */
     unsigned ended;
     unsigned in_sync;
@@ -38,9 +38,9 @@ enum ism_status ism_block_collective(struct ism_block *block, const char *call, 
                                      enum ism_status (*action)(const void *), const void *argument);
 
 /* The block has ended, and nobody waits for it any more. */
-void ism_meeting_leave(struct ism_block *block);
+void ism_block_barrier_leave(struct ism_block *block);
 
-/* Wakes the blocks that wait in a meeting. */
-void ism_meeting_ring(struct ism_kernel *kernel);
+/* Wakes the blocks that wait in a barrier. */
+void ism_block_barrier_ring(struct ism_kernel *kernel);
 
 #endif

@@ -1,5 +1,5 @@
 /* The thread that listens to the hub, and the waits of those who talk to it. */
-#include "bootstrap/channel.h"
+#include "bootstrap/control_client.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -14,24 +14,24 @@
 #include "bootstrap/rendezvous.h"
 #include "bootstrap/socket.h"
 
-void ism_channel_flush(struct ism_boot *boot, uint64_t deadline)
+void ism_control_client_flush(struct ism_boot *boot, uint64_t deadline)
 {
-    const int fd = boot->wire.fd;
+    const int fd = boot->socket.fd;
     bool writable = true;
-    while (writable && !ism_wire_flush(&boot->wire)) {
+    while (writable && !ism_framed_socket_flush(&boot->socket)) {
         pthread_mutex_unlock(&boot->lock);
         writable = ism_socket_wait(fd, POLLOUT, deadline) != 0;
         pthread_mutex_lock(&boot->lock);
     }
 }
 
-void ism_channel_send(struct ism_boot *boot, struct ism_control message)
+void ism_control_client_send(struct ism_boot *boot, struct ism_control message)
 {
-    ism_wire_send(&boot->wire, message);
-    ism_channel_flush(boot, ism_now() + ISM_SECOND); /* the thread sends what may be left */
+    ism_framed_socket_send(&boot->socket, message);
+    ism_control_client_flush(boot, ism_now() + ISM_SECOND); /* the thread sends what may be left */
 }
 
-bool ism_channel_wait(struct ism_boot *boot, uint64_t deadline)
+bool ism_control_client_wait(struct ism_boot *boot, uint64_t deadline)
 {
     if (deadline == 0)
         return pthread_cond_wait(&boot->changed, &boot->lock) == 0;
@@ -39,29 +39,29 @@ bool ism_channel_wait(struct ism_boot *boot, uint64_t deadline)
     return pthread_cond_timedwait(&boot->changed, &boot->lock, &until) != ETIMEDOUT;
 }
 
-void ism_channel_explain(struct ism_boot *boot)
+void ism_control_client_explain(struct ism_boot *boot)
 {
     /* Once one job ends the process, the failure of its other jobs is no news. */
     if (boot->reason[0] != '\0' && !ism_is_ending())
         ism_log(boot->watched ? ISM_LOG_FATAL : ISM_LOG_ERROR, "%s the job: %s",
-                boot->watched || boot->state == ISM_CHANNEL_ENDING ? "ending" : "cannot start",
+                boot->watched || boot->state == ISM_CLIENT_ENDING ? "ending" : "cannot start",
                 boot->reason);
     boot->reason[0] = '\0';
 }
 
-enum ism_status ism_channel_status(struct ism_boot *boot)
+enum ism_status ism_control_client_status(struct ism_boot *boot)
 {
-    if (boot->state == ISM_CHANNEL_ENDING) {
+    if (boot->state == ISM_CLIENT_ENDING) {
         pthread_mutex_unlock(&boot->lock);
         ism_await_ending();
     }
-    if (boot->state != ISM_CHANNEL_FAILED)
+    if (boot->state != ISM_CLIENT_FAILED)
         return ISM_OK;
-    ism_channel_explain(boot);
+    ism_control_client_explain(boot);
     return boot->error;
 }
 
-void ism_channel_exit(struct ism_boot *boot, int status, uint64_t time)
+void ism_control_client_exit(struct ism_boot *boot, int status, uint64_t time)
 {
     ism_begin_ending(status, time);
     if (atomic_exchange(&boot->has_thread, false)) /* or TSan reports it, and changes the status */
@@ -73,17 +73,17 @@ void ism_channel_exit(struct ism_boot *boot, int status, uint64_t time)
 
 static _Noreturn void end_process(struct ism_boot *boot, int status, uint64_t time)
 {
-    boot->state = ISM_CHANNEL_ENDING;
-    ism_channel_explain(boot);
+    boot->state = ISM_CLIENT_ENDING;
+    ism_control_client_explain(boot);
     pthread_mutex_unlock(&boot->lock);
-    ism_channel_exit(boot, status, time);
+    ism_control_client_exit(boot, status, time);
 }
 
 static void fail(struct ism_boot *boot, enum ism_status error)
 {
     if (boot->watched && !boot->departing)
         end_process(boot, EXIT_FAILURE, ISM_TIME_TO_FAIL);
-    boot->state = ISM_CHANNEL_FAILED;
+    boot->state = ISM_CLIENT_FAILED;
     boot->error = error;
 }
 
@@ -93,7 +93,7 @@ static void lose_hub(struct ism_boot *boot)
     if (boot->under_oshrun)
         ism_text_add(&text, "the connection to oshrun was lost, as when it is killed");
     else
-        ism_describe_loss(&text, boot->meeting.hub_pe, &boot->wire, &boot->hub_process);
+        ism_describe_loss(&text, boot->info.hub_pe, &boot->socket, &boot->hub_process);
     fail(boot, ISM_ERR_PEER);
 }
 
@@ -102,7 +102,7 @@ static void describe_self(struct ism_boot *boot, struct ism_text *text)
 {
     ism_boot_describe *describe = boot->describe;
     void *context = boot->context;
-    const struct ism_request *request = boot->requests;
+    const struct ism_control_request *request = boot->requests;
     while (request != NULL && request->activity == NULL)
         request = request->next;
     if (request != NULL || describe == NULL) {
@@ -114,7 +114,7 @@ static void describe_self(struct ism_boot *boot, struct ism_text *text)
     pthread_mutex_lock(&boot->lock);
 }
 
-void ism_channel_report_alone(struct ism_boot *boot, const char *preface)
+void ism_control_client_report_alone(struct ism_boot *boot, const char *preface)
 {
     char doing[ISM_REASON_MAX];
     struct ism_text text = ism_text_over(doing, sizeof doing);
@@ -129,7 +129,7 @@ static void answer_query(struct ism_boot *boot, uint32_t round)
     describe_self(boot, &text);
     struct ism_control answer = ism_text_message(ISM_MESSAGE_ANSWER, 0, doing);
     answer.id = round;
-    ism_wire_send(&boot->wire, answer);
+    ism_framed_socket_send(&boot->socket, answer);
 }
 
 static enum ism_status error_from(int32_t value)
@@ -139,7 +139,7 @@ static enum ism_status error_from(int32_t value)
 
 static void take_reply(struct ism_boot *boot, const struct ism_control *message)
 {
-    struct ism_request *request = boot->requests;
+    struct ism_control_request *request = boot->requests;
     while (request != NULL && request->id != message->id)
         request = request->next;
     if (request == NULL || request->answered)
@@ -163,7 +163,7 @@ static void take(struct ism_boot *boot, const struct ism_control *message)
     case ISM_MESSAGE_WELCOME:
         if (message->size == sizeof boot->local_address)
             memcpy(&boot->local_address, message->data, message->size);
-        boot->state = ISM_CHANNEL_OPEN;
+        boot->state = ISM_CLIENT_OPEN;
         break;
     case ISM_MESSAGE_REPLY:
         take_reply(boot, message);
@@ -172,7 +172,7 @@ static void take(struct ism_boot *boot, const struct ism_control *message)
         answer_query(boot, message->id);
         break;
     case ISM_MESSAGE_FINISHED:
-        boot->state = ISM_CHANNEL_FINISHED;
+        boot->state = ISM_CLIENT_FINISHED;
         break;
     case ISM_MESSAGE_EXIT:
         ism_message_text(message, boot->reason, sizeof boot->reason);
@@ -184,14 +184,14 @@ static void take(struct ism_boot *boot, const struct ism_control *message)
         fail(boot, error_from(message->value));
         break;
     default:
-        boot->wire.error = EPROTO;
+        boot->socket.error = EPROTO;
         lose_hub(boot);
     }
 }
 
 static bool is_live(const struct ism_boot *boot)
 {
-    return boot->state == ISM_CHANNEL_JOINING || boot->state == ISM_CHANNEL_OPEN;
+    return boot->state == ISM_CLIENT_JOINING || boot->state == ISM_CLIENT_OPEN;
 }
 
 static void take_all(struct ism_boot *boot)
@@ -199,7 +199,7 @@ static void take_all(struct ism_boot *boot)
     struct ism_control message;
     enum ism_receipt receipt;
     while (is_live(boot) &&
-           (receipt = ism_wire_receive(&boot->wire, &message)) != ISM_NOTHING_YET) {
+           (receipt = ism_framed_socket_receive(&boot->socket, &message)) != ISM_NOTHING_YET) {
         if (receipt == ISM_RECEIVED)
             take(boot, &message);
         else
@@ -209,14 +209,14 @@ static void take_all(struct ism_boot *boot)
 
 static void check_hub(struct ism_boot *boot)
 {
-    ism_wire_check(&boot->wire);
+    ism_framed_socket_check(&boot->socket);
     if (boot->stall_heard_by != 0 && ism_now() >= boot->stall_heard_by) {
         boot->stall_heard_by = 0;
         char doing[96];
         snprintf(doing, sizeof doing,
                  "PE %d gives no answer (stopped, in a debugger, or starved of CPU)",
-                 boot->meeting.hub_pe);
-        ism_channel_report_alone(boot, doing);
+                 boot->info.hub_pe);
+        ism_control_client_report_alone(boot, doing);
     }
 }
 
@@ -226,10 +226,10 @@ static void *listen_to_hub(void *argument)
     pthread_mutex_lock(&boot->lock);
     for (;;) {
         take_all(boot);
-        const bool flushed = ism_wire_flush(&boot->wire);
+        const bool flushed = ism_framed_socket_flush(&boot->socket);
         const bool live = is_live(boot);
-        const int fd = boot->wire.fd;
-        const uint64_t check_at = boot->wire.over_ip ? ism_now() + ISM_SECOND : 0;
+        const int fd = boot->socket.fd;
+        const uint64_t check_at = boot->socket.over_ip ? ism_now() + ISM_SECOND : 0;
         pthread_mutex_unlock(&boot->lock);
         pthread_cond_broadcast(&boot->changed); /* unlocked, or the woken would wait again */
         if (!live)
@@ -241,24 +241,24 @@ static void *listen_to_hub(void *argument)
     }
 }
 
-enum ism_status ism_channel_start(struct ism_boot *boot)
+enum ism_status ism_control_client_start(struct ism_boot *boot)
 {
-    boot->wire.payload_max = ISM_MEMBER_PAYLOAD_MAX;
+    boot->socket.payload_max = ISM_MEMBER_PAYLOAD_MAX;
     const enum ism_status status =
-        ism_thread_start(&boot->thread, "isomem-channel", listen_to_hub, boot);
+        ism_thread_start(&boot->thread, "isomem-control", listen_to_hub, boot);
     boot->has_thread = status == ISM_OK;
     return status;
 }
 
-void ism_channel_stop(struct ism_boot *boot)
+void ism_control_client_stop(struct ism_boot *boot)
 {
     pthread_mutex_lock(&boot->lock);
     if (is_live(boot)) {
-        boot->state = ISM_CHANNEL_FAILED;
+        boot->state = ISM_CLIENT_FAILED;
         boot->error = ISM_ERR_PEER;
     }
-    if (boot->wire.fd >= 0)
-        shutdown(boot->wire.fd, SHUT_RDWR);
+    if (boot->socket.fd >= 0)
+        shutdown(boot->socket.fd, SHUT_RDWR);
     pthread_mutex_unlock(&boot->lock);
     if (atomic_exchange(&boot->has_thread, false))
         pthread_join(boot->thread, NULL);

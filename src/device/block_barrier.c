@@ -1,4 +1,4 @@
-#include "device/meeting.h"
+#include "device/block_barrier.h"
 
 #include "base/atomic.h"
 #include "base/log.h"
@@ -7,33 +7,33 @@
 /* Every store to the atomics releases, under the lock, and pairs with the acquiring loads in
  * await_round. The lock has gathered the work of all blocks before it. */
 
-void ism_meeting_ring(struct ism_kernel *kernel)
+void ism_block_barrier_ring(struct ism_kernel *kernel)
 {
     ism_fence_full(); /* pairs with the barrier before a sleep, so that no sleeper is missed */
-    ism_bell_ring(ism_crew_bell(kernel->crew));
+    ism_bell_ring(ism_block_pool_bell(kernel->pool));
 }
 
 static void open_if_complete(const struct ism_block *block)
 {
     struct ism_kernel *kernel = block->kernel;
-    struct ism_meeting *meeting = &kernel->meeting;
-    if (meeting->ended + meeting->in_sync + meeting->in_collective < kernel->launch.n_blocks ||
+    struct ism_block_barrier *barrier = &kernel->barrier;
+    if (barrier->ended + barrier->in_sync + barrier->in_collective < kernel->launch.n_blocks ||
         atomic_load_explicit(&kernel->cancelled, memory_order_relaxed))
         return;
-    if (meeting->in_collective > 0) {
-        atomic_store_explicit(&meeting->leader, meeting->last_block + 1, memory_order_release);
-        if (meeting->last_block != block->index)
-            ism_meeting_ring(kernel);
-    } else if (meeting->in_sync > 0) {
-        meeting->in_sync = 0;
-        atomic_fetch_add_explicit(&meeting->sync_round, 1, memory_order_release);
-        ism_meeting_ring(kernel);
+    if (barrier->in_collective > 0) {
+        atomic_store_explicit(&barrier->leader, barrier->last_block + 1, memory_order_release);
+        if (barrier->last_block != block->index)
+            ism_block_barrier_ring(kernel);
+    } else if (barrier->in_sync > 0) {
+        barrier->in_sync = 0;
+        atomic_fetch_add_explicit(&barrier->sync_round, 1, memory_order_release);
+        ism_block_barrier_ring(kernel);
     }
 }
 
 static bool is_leader(const struct ism_block *block)
 {
-    return atomic_load_explicit(&block->kernel->meeting.leader, memory_order_acquire) ==
+    return atomic_load_explicit(&block->kernel->barrier.leader, memory_order_acquire) ==
            block->index + 1;
 }
 
@@ -49,10 +49,10 @@ static enum ism_status await_round(struct ism_block *block, const char *call, at
     struct ism_kernel *kernel = block->kernel;
     const unsigned round = atomic_load_explicit(rounds, memory_order_relaxed);
     open_if_complete(block);
-    pthread_mutex_unlock(&kernel->meeting.lock);
+    pthread_mutex_unlock(&kernel->barrier.lock);
 
     struct ism_wait wait = ism_wait_begin(kernel->waits, call, ISM_NO_PEER);
-    wait.bell = ism_crew_bell(kernel->crew);
+    wait.bell = ism_block_pool_bell(kernel->pool);
     wait.explain = explain;
     wait.subject = kernel;
     while (atomic_load_explicit(rounds, memory_order_acquire) == round && !is_leader(block) &&
@@ -63,10 +63,10 @@ static enum ism_status await_round(struct ism_block *block, const char *call, at
 
 enum ism_status ism_block_sync(struct ism_block *block, const char *call)
 {
-    struct ism_meeting *meeting = &block->kernel->meeting;
-    pthread_mutex_lock(&meeting->lock);
-    meeting->in_sync++;
-    return await_round(block, call, &meeting->sync_round);
+    struct ism_block_barrier *barrier = &block->kernel->barrier;
+    pthread_mutex_lock(&barrier->lock);
+    barrier->in_sync++;
+    return await_round(block, call, &barrier->sync_round);
 }
 
 enum ism_status ism_block_collective(struct ism_block *block, const char *call, uint64_t key,
@@ -74,41 +74,41 @@ enum ism_status ism_block_collective(struct ism_block *block, const char *call, 
 {
     if (block->count == 1)
         return action(argument);
-    struct ism_meeting *meeting = &block->kernel->meeting;
-    pthread_mutex_lock(&meeting->lock);
-    if (meeting->in_collective > 0 && meeting->key != key) {
+    struct ism_block_barrier *barrier = &block->kernel->barrier;
+    pthread_mutex_lock(&barrier->lock);
+    if (barrier->in_collective > 0 && barrier->key != key) {
         ism_log(ISM_LOG_ERROR,
                 "%s: block %u is in %s, with another team or other arguments; the blocks of a "
                 "kernel must make the same collective calls",
-                call, meeting->last_block, meeting->call);
-        pthread_mutex_unlock(&meeting->lock);
+                call, barrier->last_block, barrier->call);
+        pthread_mutex_unlock(&barrier->lock);
         return ISM_ERR_MISMATCH;
     }
-    meeting->in_collective++;
-    meeting->last_block = block->index;
-    meeting->call = call;
-    meeting->key = key;
-    enum ism_status status = await_round(block, call, &meeting->collective_round);
+    barrier->in_collective++;
+    barrier->last_block = block->index;
+    barrier->call = call;
+    barrier->key = key;
+    enum ism_status status = await_round(block, call, &barrier->collective_round);
     if (status != ISM_OK || !is_leader(block))
         return status;
 
     status = action(argument);
     if (status != ISM_OK)
         return status; /* the others stay until the failure calls their waits off */
-    pthread_mutex_lock(&meeting->lock);
-    meeting->in_collective = 0;
-    atomic_store_explicit(&meeting->leader, 0, memory_order_release);
-    atomic_fetch_add_explicit(&meeting->collective_round, 1, memory_order_release);
-    pthread_mutex_unlock(&meeting->lock);
-    ism_meeting_ring(block->kernel);
+    pthread_mutex_lock(&barrier->lock);
+    barrier->in_collective = 0;
+    atomic_store_explicit(&barrier->leader, 0, memory_order_release);
+    atomic_fetch_add_explicit(&barrier->collective_round, 1, memory_order_release);
+    pthread_mutex_unlock(&barrier->lock);
+    ism_block_barrier_ring(block->kernel);
     return ISM_OK;
 }
 
-void ism_meeting_leave(struct ism_block *block)
+void ism_block_barrier_leave(struct ism_block *block)
 {
-    struct ism_meeting *meeting = &block->kernel->meeting;
-    pthread_mutex_lock(&meeting->lock);
-    meeting->ended++;
+    struct ism_block_barrier *barrier = &block->kernel->barrier;
+    pthread_mutex_lock(&barrier->lock);
+    barrier->ended++;
     open_if_complete(block);
-    pthread_mutex_unlock(&meeting->lock);
+    pthread_mutex_unlock(&barrier->lock);
 }

@@ -1,4 +1,4 @@
-#include "core/census.h"
+#include "core/host_map.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -12,32 +12,33 @@
 #include "base/numbers.h"
 
 /* Small, since every PE receives everyone's. */
-struct entry {
+struct host_entry {
     uint64_t host;
     uint32_t namespace;
     uint32_t machine;
-    uint32_t terms;
+    uint32_t signature;
     struct ism_affinity affinity;
 };
 
 /* The details, which are fetched only to explain a disagreement. */
 struct statement {
-    struct ism_terms terms;
+    struct ism_job_signature signature;
     char program[256];
 };
 
-static struct entry own_entry(const struct ism_job *job, const struct ism_terms *terms)
+static struct host_entry own_entry(const struct ism_job *job,
+                                   const struct ism_job_signature *signature)
 {
     const uint64_t namespace = ism_namespace_identity();
     const int per_host = job->settings.pes_per_host;
     /* Memory is shared with one's own user only. */
     const uint64_t host = ism_digest(namespace, getuid());
-    return (struct entry){.host =
-                              ism_digest(host, per_host > 0 ? (uint64_t)(job->pe / per_host) : 0),
-                          .namespace = (uint32_t) namespace,
-                          .machine = (uint32_t)ism_machine_identity(),
-                          .terms = (uint32_t)ism_digest_bytes(0, terms, sizeof *terms),
-                          .affinity = ism_affinity()};
+    return (struct host_entry){
+        .host = ism_digest(host, per_host > 0 ? (uint64_t)(job->pe / per_host) : 0),
+        .namespace = (uint32_t) namespace,
+        .machine = (uint32_t)ism_machine_identity(),
+        .signature = (uint32_t)ism_digest_bytes(0, signature, sizeof *signature),
+        .affinity = ism_affinity()};
 }
 
 static void add_heap_size(struct ism_text *text, uint64_t size, int pe)
@@ -51,8 +52,8 @@ static void add_heap_size(struct ism_text *text, uint64_t size, int pe)
 static void explain(const struct ism_job *job, const struct statement *first,
                     const struct statement *other, int pe)
 {
-    const struct ism_terms *a = &first->terms;
-    const struct ism_terms *b = &other->terms;
+    const struct ism_job_signature *a = &first->signature;
+    const struct ism_job_signature *b = &other->signature;
     char buffer[1024];
     struct ism_text text = ism_text_over(buffer, sizeof buffer);
     if (strncmp(a->version, b->version, sizeof a->version) != 0) {
@@ -82,11 +83,11 @@ static void explain(const struct ism_job *job, const struct statement *first,
 }
 
 /* Under oshrun all PEs share a terminal, so one of them speaks. */
-static enum ism_status report_disagreement(struct ism_job *job, const struct ism_terms *terms,
-                                           int other)
+static enum ism_status report_disagreement(struct ism_job *job,
+                                           const struct ism_job_signature *signature, int other)
 {
-    static const char key[] = "terms";
-    struct statement own = {.terms = *terms};
+    static const char key[] = "signature";
+    struct statement own = {.signature = *signature};
     snprintf(own.program, sizeof own.program, "%s", program_invocation_name);
     if (job->pe == 0 || job->pe == other)
         ism_boot_publish(job->boot, key, &own, sizeof own);
@@ -108,7 +109,7 @@ static enum ism_status report_disagreement(struct ism_job *job, const struct ism
 }
 
 /* `firsts` is a zeroed hash table with more slots than PEs: a host's first PE, plus one. */
-static void number_hosts(struct ism_job *job, const struct entry *entries, int *firsts,
+static void number_hosts(struct ism_job *job, const struct host_entry *entries, int *firsts,
                          size_t slots)
 {
     for (int pe = 0; pe < job->n_pes; pe++) {
@@ -127,7 +128,7 @@ static void number_hosts(struct ism_job *job, const struct entry *entries, int *
 /* Whether any of this machine's PEs must share a CPU. They all get the same answer, since
  * collectives choose their method by it. Launchers hand out masks that are equal or disjoint, so a
  * mask is known by its first CPU. */
-static bool is_crowded(const struct ism_job *job, const struct entry *entries)
+static bool is_oversubscribed(const struct ism_job *job, const struct host_entry *entries)
 {
     uint16_t sharers[1024] = {0};
     for (int pe = 0; pe < job->n_pes; pe++) {
@@ -139,8 +140,8 @@ static bool is_crowded(const struct ism_job *job, const struct entry *entries)
     return false;
 }
 
-static enum ism_status evaluate(struct ism_job *job, const struct entry *entries,
-                                struct ism_census *census)
+static enum ism_status evaluate(struct ism_job *job, const struct host_entry *entries,
+                                struct ism_host_map *host_map)
 {
     const size_t slots = 2 * (size_t)job->n_pes;
     int *firsts = calloc(slots, sizeof *firsts);
@@ -152,34 +153,34 @@ static enum ism_status evaluate(struct ism_job *job, const struct entry *entries
     number_hosts(job, entries, firsts, slots);
     free(firsts);
 
-    census->one_machine = true;
+    host_map->one_machine = true;
     for (int pe = 0; pe < job->n_pes; pe++) {
-        census->one_machine &= entries[pe].namespace == entries[0].namespace;
+        host_map->one_machine &= entries[pe].namespace == entries[0].namespace;
         if (!ism_job_shares_host(job, pe))
             continue;
         if (job->n_local == 0)
-            census->first_local = pe;
+            host_map->first_local = pe;
         if (pe == job->pe)
-            census->local = job->n_local;
+            host_map->local = job->n_local;
         job->n_local++;
     }
-    job->waits.crowded = is_crowded(job, entries);
+    job->waits.oversubscribed = is_oversubscribed(job, entries);
     return ISM_OK;
 }
 
-enum ism_status ism_census_take(struct ism_job *job, const struct ism_terms *terms,
-                                struct ism_census *census)
+enum ism_status ism_host_map_build(struct ism_job *job, const struct ism_job_signature *signature,
+                                   struct ism_host_map *host_map)
 {
-    struct entry *entries = calloc((size_t)job->n_pes, sizeof *entries);
+    struct host_entry *entries = calloc((size_t)job->n_pes, sizeof *entries);
     if (entries == NULL)
         return ism_memory_error("the table of PEs");
-    const struct entry own = own_entry(job, terms);
+    const struct host_entry own = own_entry(job, signature);
     enum ism_status status = ism_boot_allgather(job->boot, &own, sizeof own, entries);
     for (int pe = 1; pe < job->n_pes && status == ISM_OK; pe++)
-        if (entries[pe].terms != entries[0].terms)
-            status = report_disagreement(job, terms, pe);
+        if (entries[pe].signature != entries[0].signature)
+            status = report_disagreement(job, signature, pe);
     if (status == ISM_OK)
-        status = evaluate(job, entries, census);
+        status = evaluate(job, entries, host_map);
     free(entries);
     return status;
 }

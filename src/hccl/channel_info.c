@@ -1,4 +1,4 @@
-#include "hccl/offer.h"
+#include "hccl/channel_info.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -10,10 +10,10 @@
 
 static const char need_key[] = "hccl.need";
 static const uint64_t at_once = 1;
-static const uint64_t first_patience = 20 * ISM_MILLISECOND;
-static const uint64_t most_patience = ISM_SECOND / 2;
+static const uint64_t first_review = 20 * ISM_MILLISECOND;
+static const uint64_t longest_review = ISM_SECOND / 2;
 
-/* The offer that a rank has long been waiting for. */
+/* The info that a rank has long been waiting for. */
 struct need {
     int32_t peer; /* or ISM_NO_PEER */
     uint32_t mode;
@@ -26,22 +26,23 @@ struct key {
 static struct key key_for(int receiver, unsigned mode)
 {
     struct key key;
-    snprintf(key.text, sizeof key.text, "hccl.offer.%d.%u", receiver, mode);
+    snprintf(key.text, sizeof key.text, "hccl.channel.%d.%u", receiver, mode);
     return key;
 }
 
-static size_t size_of(const struct ism_offer *offer)
+static size_t size_of(const struct ism_channel_info *info)
 {
-    return sizeof *offer + offer->n_regions * sizeof offer->regions[0];
+    return sizeof *info + info->n_regions * sizeof info->regions[0];
 }
 
-static enum ism_status send_offer(struct ism_hccl_channel *channel, const struct ism_offer *offer)
+static enum ism_status send_info(struct ism_hccl_channel *channel,
+                                 const struct ism_channel_info *info)
 {
-    /* The stored offer stays as it is, since transfers read it without the lock. */
-    struct ism_offer *copy = malloc(size_of(offer));
+    /* The stored info stays as it is, since transfers read it without the lock. */
+    struct ism_channel_info *copy = malloc(size_of(info));
     if (copy == NULL)
         return ism_memory_error("a channel");
-    memcpy(copy, offer, size_of(offer));
+    memcpy(copy, info, size_of(info));
     copy->refused_attempt = channel->refused_attempt;
     copy->refused_for = channel->refused_for;
     const enum ism_status status = ism_boot_publish(
@@ -50,23 +51,25 @@ static enum ism_status send_offer(struct ism_hccl_channel *channel, const struct
     return status;
 }
 
-enum ism_status ism_offer_publish(struct ism_hccl_channel *channel, struct ism_offer *offer)
+enum ism_status ism_channel_info_publish(struct ism_hccl_channel *channel,
+                                         struct ism_channel_info *info)
 {
-    offer->attempt = channel->offer != NULL ? channel->offer->attempt + 1 : 1;
-    free(channel->offer);
-    channel->offer = offer;
-    return send_offer(channel, offer);
+    info->attempt = channel->info != NULL ? channel->info->attempt + 1 : 1;
+    free(channel->info);
+    channel->info = info;
+    return send_info(channel, info);
 }
 
-void ism_offer_withdraw(struct ism_hccl_channel *channel)
+void ism_channel_info_withdraw(struct ism_hccl_channel *channel)
 {
     ism_channel_disconnect(channel);
-    send_offer(channel, &(struct ism_offer){.attempt = channel->offer->attempt, .withdrawn = true});
+    send_info(channel,
+              &(struct ism_channel_info){.attempt = channel->info->attempt, .withdrawn = true});
 }
 
 /* ISM_ERR_TIMEOUT if `sender` has not published one within `time`. */
 static enum ism_status fetch(struct ism_comm *comm, int sender, struct key key, uint64_t time,
-                             struct ism_offer **offer)
+                             struct ism_channel_info **info)
 {
     void *value;
     size_t size;
@@ -74,8 +77,8 @@ static enum ism_status fetch(struct ism_comm *comm, int sender, struct key key, 
         ism_boot_lookup(comm->job.boot, sender, key.text, time, &value, &size);
     if (status != ISM_OK)
         return status;
-    *offer = value;
-    if (size >= sizeof **offer && size == size_of(*offer))
+    *info = value;
+    if (size >= sizeof **info && size == size_of(*info))
         return ISM_OK;
     free(value);
     return ism_error(ISM_ERR_MISMATCH,
@@ -90,14 +93,14 @@ static bool needs_equal_regions(const struct ism_hccl_channel *channel)
     return mode->engine == COMM_ENGINE_AIV && mode->protocol != COMM_PROTOCOL_ROCE;
 }
 
-/* Under the lock. ISM_ERR_TIMEOUT if the offer is not one to take. Each end names the attempt that
+/* Under the lock. ISM_ERR_TIMEOUT if the info is not one to take. Each end names the attempt that
  * it refused, so that both fail exactly once, however soon either tries again. */
 static enum ism_status judge(const char *call, struct ism_hccl_channel *channel,
-                             const struct ism_offer *theirs)
+                             const struct ism_channel_info *theirs)
 {
-    const struct ism_offer *ours = channel->offer;
+    const struct ism_channel_info *ours = channel->info;
     uint32_t their_regions = theirs->refused_for;
-    /* An end that is made cannot try again, so it goes by the peer's latest offer. */
+    /* An end that is made cannot try again, so it goes by the peer's latest info. */
     if (theirs->refused_attempt != ours->attempt || (channel->made && !theirs->withdrawn)) {
         if (theirs->withdrawn || (theirs->attempt == channel->refused_attempt && !channel->made))
             return ISM_ERR_TIMEOUT;
@@ -118,16 +121,16 @@ static enum ism_status try_to_connect(const char *call, struct ism_hccl_channel 
                                       uint64_t time)
 {
     struct ism_comm *comm = channel->comm;
-    struct ism_offer *offer;
+    struct ism_channel_info *info;
     enum ism_status status =
-        fetch(comm, channel->peer, key_for(comm->job.pe, channel->mode), time, &offer);
+        fetch(comm, channel->peer, key_for(comm->job.pe, channel->mode), time, &info);
     if (status != ISM_OK)
         return status;
     pthread_mutex_lock(&comm->lock);
-    if (channel->far_end == NULL && (status = judge(call, channel, offer)) == ISM_OK)
-        status = ism_channel_connect(channel, offer);
+    if (channel->far_end == NULL && (status = judge(call, channel, info)) == ISM_OK)
+        status = ism_channel_connect(channel, info);
     else
-        free(offer);
+        free(info);
     pthread_mutex_unlock(&comm->lock);
     return status;
 }
@@ -137,7 +140,7 @@ static void publish_need(struct ism_comm *comm, struct need need)
     ism_boot_publish(comm->job.boot, need_key, &need, sizeof need);
 }
 
-/* Whom `rank` waits for, if that one has really made it no offer. */
+/* Whom `rank` waits for, if that one has really made it no info. */
 static int awaited_by(struct ism_comm *comm, int rank)
 {
     void *value;
@@ -148,12 +151,12 @@ static int awaited_by(struct ism_comm *comm, int rank)
     if (size == sizeof need)
         memcpy(&need, value, size);
     free(value);
-    struct ism_offer *offer;
+    struct ism_channel_info *info;
     if (need.peer != ISM_NO_PEER &&
-        fetch(comm, need.peer, key_for(rank, need.mode), at_once, &offer) == ISM_OK) {
-        if (!offer->withdrawn)
+        fetch(comm, need.peer, key_for(rank, need.mode), at_once, &info) == ISM_OK) {
+        if (!info->withdrawn)
             need.peer = ISM_NO_PEER;
-        free(offer);
+        free(info);
     }
     return need.peer;
 }
@@ -198,9 +201,9 @@ static enum ism_status await(const char *call, struct ism_hccl_channel *channel,
     wait.explain = explain;
     wait.subject = &ism_hccl_modes[channel->mode];
 
-    uint64_t patience = first_patience;
+    uint64_t review_time = first_review;
     uint64_t now = ism_now();
-    uint64_t review_at = now + patience;
+    uint64_t review_at = now + review_time;
     enum ism_status status;
     for (;;) {
         const uint64_t until = ism_min(review_at, deadline);
@@ -209,8 +212,8 @@ static enum ism_status await(const char *call, struct ism_hccl_channel *channel,
         if (status != ISM_ERR_TIMEOUT || now >= deadline)
             break;
         if (now >= review_at) {
-            patience = ism_min(2 * patience, most_patience);
-            review_at = now + patience;
+            review_time = ism_min(2 * review_time, longest_review);
+            review_at = now + review_time;
             publish_need(comm, (struct need){channel->peer, channel->mode});
             if (may_put_off && waits_in_a_circle(channel)) {
                 status = ISM_OK;
@@ -220,17 +223,18 @@ static enum ism_status await(const char *call, struct ism_hccl_channel *channel,
         ism_wait_pause(&wait);
     }
     ism_wait_end(&wait);
-    if (patience != first_patience)
+    if (review_time != first_review)
         publish_need(comm, (struct need){.peer = ISM_NO_PEER});
     return status == ISM_ERR_TIMEOUT ? report_absence(call, channel) : status;
 }
 
-enum ism_status ism_offer_await(const char *call, struct ism_hccl_channel *channel, uint64_t start)
+enum ism_status ism_channel_await_peer(const char *call, struct ism_hccl_channel *channel,
+                                       uint64_t start)
 {
     return channel->far_end != NULL ? ISM_OK : await(call, channel, start, true);
 }
 
-enum ism_status ism_offer_insist(const char *call, struct ism_hccl_channel *channel)
+enum ism_status ism_channel_require_peer(const char *call, struct ism_hccl_channel *channel)
 {
     return channel->far_end != NULL ? ISM_OK : await(call, channel, ism_now(), false);
 }

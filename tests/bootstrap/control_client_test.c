@@ -9,7 +9,7 @@
 #include "base/log.h"
 #include "bootstrap/address.h"
 #include "bootstrap/bootstrap.h"
-#include "bootstrap/meeting.h"
+#include "bootstrap/rendezvous_info.h"
 #include "support/check.h"
 #include "support/unit.h"
 
@@ -109,12 +109,12 @@ static void listener_waits_for_pe_0(void **state)
     (void)state;
     struct ism_unique_id id;
     assert_int_equal(ism_unique_id_create(&settings, &id), ISM_OK);
-    struct ism_meeting meetings[2] = {{.listener = -1}, {.listener = -1}};
+    struct ism_rendezvous_info meetings[2] = {{.listen_fd = -1}, {.listen_fd = -1}};
     for (int pe = 1; pe >= 0; pe--)
         assert_int_equal(ism_unique_id_open(&id, pe, false, &meetings[pe]), ISM_OK);
-    assert_int_equal(meetings[1].listener, -1);
-    assert_true(meetings[0].listener >= 0);
-    ism_meeting_stop_listening(&meetings[0]);
+    assert_int_equal(meetings[1].listen_fd, -1);
+    assert_true(meetings[0].listen_fd >= 0);
+    ism_rendezvous_stop_listening(&meetings[0]);
 }
 
 static void store_of_one_pe(void **state)

@@ -1,4 +1,4 @@
-#include "bootstrap/fate.h"
+#include "bootstrap/exit_cause.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -114,25 +114,25 @@ int ism_describe_early_end(struct ism_text *text, int pe, int wait_status)
     return status != 0 ? status : EXIT_FAILURE;
 }
 
-int ism_describe_loss(struct ism_text *text, int pe, const struct ism_wire *wire,
+int ism_describe_loss(struct ism_text *text, int pe, const struct ism_framed_socket *socket,
                       const struct ism_process *process)
 {
-    int wait_status = wire->last_words;
+    int wait_status = socket->fatal_signal;
     /* After an error, the process may have ended because of that same error. */
-    const bool ask_kernel = wire->error == 0 && process->pid > 0;
+    const bool ask_kernel = socket->error == 0 && process->pid > 0;
     if (wait_status != 0 || (ask_kernel && (status_of_dying(process->pid, &wait_status) ||
                                             status_of_reaped(process->pidfd, &wait_status))))
         return ism_describe_early_end(text, pe, wait_status);
     char meaning[128];
     ism_text_add(text, "the connection to PE %d was lost", pe);
-    if (wire->error == 0)
+    if (socket->error == 0)
         ism_text_add(text, ", as when a process gets SIGKILL or calls _exit or exec; see its host");
-    else if (wire->error == EPROTO)
+    else if (socket->error == EPROTO)
         ism_text_add(text, ": what came over it was not a message of isomem");
-    else if (wire->error == ENOMEM)
+    else if (socket->error == ENOMEM)
         ism_text_add(text, ": out of memory for a message; check `ulimit -v` and free memory");
     else
         ism_text_add(text, " (%s): the network is cut or its host is down",
-                     strerror_r(wire->error, meaning, sizeof meaning));
+                     strerror_r(socket->error, meaning, sizeof meaning));
     return EXIT_FAILURE;
 }

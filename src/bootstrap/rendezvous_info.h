@@ -1,17 +1,17 @@
 /* What a PE knows before it joins a job over TCP, and the ways to learn it. */
-#ifndef ISM_BOOTSTRAP_MEETING_H
-#define ISM_BOOTSTRAP_MEETING_H
+#ifndef ISM_BOOTSTRAP_RENDEZVOUS_INFO_H
+#define ISM_BOOTSTRAP_RENDEZVOUS_INFO_H
 
 #include "bootstrap/address.h"
 #include "bootstrap/bootstrap.h"
-#include "bootstrap/fate.h"
+#include "bootstrap/exit_cause.h"
 #include "bootstrap/proof.h"
 #include "bootstrap/socket.h"
 #include "bootstrap/tls.h"
 
-struct ism_meeting {
+struct ism_rendezvous_info {
     struct ism_addresses addresses; /* PE 0's */
-    int listener;                   /* on PE 0, once it listens; else -1 */
+    int listen_fd;                  /* on PE 0, once it listens; else -1 */
     int hub_pe;                     /* 0, unless another PE made the unique id */
     bool listener_is_lent;          /* the program keeps a copy */
     bool frees_port;                /* once all have joined, since another job may want it */
@@ -21,12 +21,12 @@ struct ism_meeting {
 };
 
 /* Frees the port at once, even if a child that is about to exec still has the descriptor. */
-static inline void ism_meeting_stop_listening(struct ism_meeting *meeting)
+static inline void ism_rendezvous_stop_listening(struct ism_rendezvous_info *info)
 {
-    if (meeting->listener >= 0 && !meeting->listener_is_lent)
-        shutdown(meeting->listener, SHUT_RDWR);
-    ism_socket_close(meeting->listener);
-    meeting->listener = -1;
+    if (info->listen_fd >= 0 && !info->listener_is_lent)
+        shutdown(info->listen_fd, SHUT_RDWR);
+    ism_socket_close(info->listen_fd);
+    info->listen_fd = -1;
 }
 
 /* With `one_host`, PE 0 stays on loopback unless the settings name an address or an interface. */
@@ -36,10 +36,11 @@ enum ism_status ism_unique_id_create_for(const struct ism_settings *settings, bo
 /* Fills in the address and the secret. The listener that waits with the id goes to PE 0, or with
  * `any_may_host` to the first PE that asks in the process that made the id. */
 enum ism_status ism_unique_id_open(const struct ism_unique_id *id, int pe, bool any_may_host,
-                                   struct ism_meeting *meeting);
+                                   struct ism_rendezvous_info *info);
 
-/* Connects to PE 0, trying until the hello's patience has run out, and is admitted. */
-enum ism_status ism_meeting_dial(struct ism_meeting *meeting, struct ism_hello hello,
-                                 struct ism_wire *wire, struct ism_process *hub_process);
+/* Connects to PE 0, trying until the hello's time-out has run out, and is admitted. */
+enum ism_status ism_rendezvous_dial(struct ism_rendezvous_info *info, struct ism_hello hello,
+                                    struct ism_framed_socket *socket,
+                                    struct ism_process *hub_process);
 
 #endif
