@@ -3,8 +3,8 @@
 set -euo pipefail
 cd "$(dirname "$0")/../src"
 
-declare -A height=([base]=0 [bootstrap]=1 [transport]=2 [core]=3 [collective]=4 [device]=5
-    [openshmem]=6 [cann]=6 [hccl]=6 [extension]=6)
+declare -A height=([base]=0 [control]=1 [bootstrap]=2 [transport]=2 [core]=3 [collective]=4
+    [device]=5 [openshmem]=6 [cann]=6 [hccl]=6 [extension]=6)
 
 status=0
 while IFS=: read -r file line text; do
@@ -15,4 +15,9 @@ while IFS=: read -r file line text; do
         status=1
     fi
 done < <(grep -rn '^#include ".*/' -- */)
+# The route is chosen in core/, so nothing above it drives the network itself.
+if grep -rn -e '->ops->' collective device openshmem cann hccl extension >&2; then
+    echo "these lines go around the router; use core/operation.h" >&2
+    status=1
+fi
 exit $status

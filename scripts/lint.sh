@@ -17,8 +17,9 @@ echo "== shellcheck"
 grep -rlE '^(#!.*(/| )(ba)?sh$|# shellcheck shell=)' "${folders[@]}" |
     xargs -P "$jobs" -n 8 shellcheck -x -P SCRIPTDIR
 
-echo "== layers"
+echo "== layers and tags"
 scripts/check-layers.sh
+scripts/check-tags.sh
 
 # strict NAME OPTION...
 strict() {

@@ -1,4 +1,5 @@
-foreach(layer base bootstrap transport core collective device openshmem cann hccl extension)
+foreach(layer base control bootstrap transport core collective device openshmem cann hccl
+              extension)
   add_subdirectory(${layer})
 endforeach()
 get_property(objects GLOBAL PROPERTY ISOMEM_OBJECTS)

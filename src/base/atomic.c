@@ -9,6 +9,8 @@ bool ism_atomic_is_valid(struct ism_atomic atomic)
         return atomic.width == 2 || atomic.width == 4;
     if (atomic.op == ISM_ATOMIC_ADD_BFLOAT16)
         return atomic.width == 2;
+    if (atomic.op == ISM_ATOMIC_NOTIFY)
+        return atomic.width == 8;
     return (unsigned)atomic.op < ISM_ATOMIC_OP_COUNT && atomic.width <= 8 &&
            ism_is_power_of_two(atomic.width);
 }

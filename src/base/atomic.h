@@ -20,6 +20,7 @@ enum ism_atomic_op {
     ISM_ATOMIC_XOR,
     ISM_ATOMIC_ADD_FLOAT, /* half or float, by width */
     ISM_ATOMIC_ADD_BFLOAT16,
+    ISM_ATOMIC_NOTIFY, /* a record on a struct ism_notify; not for ism_atomic_apply */
     ISM_ATOMIC_OP_COUNT
 };
 

@@ -34,6 +34,16 @@ ISM_INLINE void ism_copy(void *dest, const void *source, size_t size)
     }
 }
 
+/* The same for ranges that may overlap. */
+ISM_INLINE void ism_move(void *dest, const void *source, size_t size)
+{
+    if (ISM_LIKELY((uintptr_t)dest - (uintptr_t)source >= size &&
+                   (uintptr_t)source - (uintptr_t)dest >= size))
+        ism_copy(dest, source, size);
+    else if (dest != source)
+        memmove(dest, source, size);
+}
+
 /* `blocks` runs of `size` bytes, whose starts lie a stride of bytes apart. */
 struct ism_strides {
     size_t size;

@@ -1,6 +1,5 @@
 #include "base/machine.h"
 
-#include <fcntl.h>
 #include <limits.h>
 #include <sched.h>
 #include <stdio.h>
@@ -12,16 +11,7 @@
 
 #include "base/compiler.h"
 #include "base/numbers.h"
-
-bool ism_read_text(const char *path, char *text, size_t capacity)
-{
-    const int fd = open(path, O_RDONLY | O_CLOEXEC);
-    const ssize_t length = fd < 0 ? 0 : read(fd, text, capacity - 1);
-    if (fd >= 0)
-        close(fd);
-    text[length > 0 ? length : 0] = '\0';
-    return length > 0;
-}
+#include "base/proc.h"
 
 uint64_t ism_machine_identity(void)
 {
@@ -71,25 +61,10 @@ size_t ism_memory_installed(void)
     return (size_t)sysconf(_SC_PHYS_PAGES) * ism_page_size();
 }
 
-/* The number that follows `key` in a file; `absent` if there is none, as in "max". */
-static size_t read_number(const char *folder, const char *file, const char *key, size_t absent)
-{
-    char path[PATH_MAX + 64];
-    char text[8192];
-    snprintf(path, sizeof path, "%s/%s", folder, file);
-    const char *found = ism_read_text(path, text, sizeof text) ? strstr(text, key) : NULL;
-    if (found == NULL)
-        return absent;
-    const char *digits = found + strlen(key);
-    char *end;
-    const size_t number = strtoull(digits, &end, 10);
-    return end == digits ? absent : number;
-}
-
 /* From sysfs, since on AMD the C library reports the last level of the whole package. */
 static size_t cache_size(const char *index, size_t usual)
 {
-    const size_t kib = read_number("/sys/devices/system/cpu/cpu0/cache", index, "", 0);
+    const size_t kib = ism_read_number("/sys/devices/system/cpu/cpu0/cache", index, "", 10, 0);
     return kib != 0 ? kib * ISM_KIB : usual;
 }
 
@@ -131,12 +106,13 @@ static size_t cgroup_room(const struct cgroup_version *version, const char *grou
 
     size_t room = SIZE_MAX;
     for (; strlen(folder) >= strlen(version->root); *strrchr(folder, '/') = '\0') {
-        size_t limit = read_number(folder, version->limit, "", SIZE_MAX);
+        size_t limit = ism_read_number(folder, version->limit, "", 10, SIZE_MAX);
         if (limit >= ism_memory_installed())
             continue;
         for (size_t i = 0; i < 2; i++)
-            limit += read_number(folder, "memory.stat", version->cache_keys[i], 0);
-        room = ism_min(room, limit - ism_min(limit, read_number(folder, version->usage, "", 0)));
+            limit += ism_read_number(folder, "memory.stat", version->cache_keys[i], 10, 0);
+        room = ism_min(room,
+                       limit - ism_min(limit, ism_read_number(folder, version->usage, "", 10, 0)));
     }
     return room;
 }
@@ -145,7 +121,8 @@ struct ism_memory_room ism_memory_room(void)
 {
     const size_t installed = ism_memory_installed() / ISM_KIB;
     struct ism_memory_room room = {
-        read_number("/proc", "meminfo", "MemAvailable:", installed) * ISM_KIB, "the host's memory"};
+        ism_read_number("/proc", "meminfo", "MemAvailable:", 10, installed) * ISM_KIB,
+        "the host's memory"};
     char groups[4096] = "\n";
     if (!ism_read_text("/proc/self/cgroup", groups + 1, sizeof groups - 1))
         return room;

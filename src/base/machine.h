@@ -6,9 +6,6 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* The start of a file of /proc or /sys. False, with `text` empty, if there is nothing to read. */
-bool ism_read_text(const char *path, char *text, size_t capacity);
-
 /* Equal for processes on one kernel. */
 uint64_t ism_machine_identity(void);
 

@@ -1,5 +1,5 @@
-/* The one wait routine: spin briefly, yield, then sleep. It drives the network meanwhile, and
- * reports a wait that lasts too long.
+/* The one wait routine: spin briefly, yield, then sleep. It drives the network meanwhile, ends at
+ * a deadline, and reports a wait that lasts too long.
  *
  *     struct ism_wait wait = ism_wait_begin(waits, call, peer);
  *     while (!done() && ism_wait_pause(&wait)) {}
@@ -13,6 +13,7 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/queue.h>
 
 #include "base/compiler.h"
 #include "base/status.h"
@@ -25,6 +26,13 @@ struct ism_bell {
     atomic_uint sleepers; /* set before each sleep, cleared by whoever rings */
 };
 
+/* Where threads sleep for something that is always signalled, so they need no time-out to notice
+ * it, and any number of them costs nothing. It may lie in shared memory. All zero at first. */
+struct ism_event {
+    atomic_uint signals;
+    atomic_uint sleepers; /* their number */
+};
+
 /* What the waits of one job share. */
 struct ism_waits {
     struct ism_bell *bell;
@@ -32,7 +40,8 @@ struct ism_waits {
     uint64_t stall_after;   /* nanoseconds; 0: never */
     uint64_t timeout_after; /* nanoseconds; 0: never */
 
-    void *network; /* the argument of the next two, which are NULL in a job without a network */
+    /* The argument of the next two. It may be set while others wait, after them; NULL: none. */
+    _Atomic(void *) network;
     bool (*poll)(void *network);    /* true if anything happened */
     void (*release)(void *network); /* the caller is about to sleep */
 
@@ -40,7 +49,7 @@ struct ism_waits {
     void (*stalled)(void *job, uint64_t waited, bool fatal);
 
     pthread_mutex_t lock; /* guards the list of long waits */
-    struct ism_wait *long_waits;
+    LIST_HEAD(, ism_wait) long_waits;
     _Atomic uint64_t no_yield_until;
 };
 
@@ -50,13 +59,17 @@ enum {
 
 struct ism_wait {
     struct ism_waits *waits;
-    const char *call;
-    int peer; /* whom it waits for; may change during the wait */
+    const char *call; /* NULL: never a stall, and left out of reports */
+    int peer;         /* whom it waits for; may change during the wait */
     unsigned pauses;
-    bool heard; /* the network was active during the last spin */
+    uint64_t deadline;   /* optional, on the clock of ism_now */
+    bool sleeps_at_once; /* for what takes too long to spin on */
+    bool ignores_cancel; /* for what must be seen to its end */
+
     /* Optional: a bell to sleep on instead of the PE's. Whoever ends the wait rings it, so the wait
      * seldom wakes up to look, and one ring can wake many PEs. */
     struct ism_bell *bell;
+    struct ism_event *event; /* optional, instead of any bell */
     /* Optional: adds what is awaited to a stall report. Runs on another thread. */
     void (*explain)(const void *subject, struct ism_text *text);
     const void *subject;
@@ -67,15 +80,16 @@ struct ism_wait {
         ISM_WAIT_YIELDING,
         ISM_WAIT_SLEEPING
     } stage;
-    bool cancelled;
+    enum ism_status status;
+    bool heard; /* the network was active during the last spin */
     bool reported;
-    bool timed_out; /* its last sleep did */
+    bool slept_out; /* nobody woke its last sleep */
     bool listed;
     unsigned rings_seen;
     atomic_int listed_peer;
     uint64_t since;
     uint64_t active_at;
-    struct ism_wait *next;
+    LIST_ENTRY(ism_wait) link;
 };
 
 ISM_INLINE struct ism_wait ism_wait_begin(struct ism_waits *waits, const char *call, int peer)
@@ -87,12 +101,15 @@ ISM_INLINE struct ism_wait ism_wait_begin(struct ism_waits *waits, const char *c
  * two looks makes a ping-pong a fifth faster than a bare loop does. */
 bool ism_waits_may_spin(const struct ism_waits *waits);
 
-/* False when the wait is called off (see ism_wait_configure_thread). */
+/* False past the deadline, and when the wait is called off (see ism_wait_configure_thread). */
 bool ism_wait_pause(struct ism_wait *wait);
+
+/* The same without the pause, for a wait that blocks elsewhere for a short time in each round. */
+bool ism_wait_check(struct ism_wait *wait);
 
 enum ism_status ism_wait_leave(struct ism_wait *wait);
 
-/* ISM_OK or ISM_ERR_CANCELLED. */
+/* ISM_OK, ISM_ERR_CANCELLED or ISM_ERR_TIMEOUT. Nothing is logged. */
 ISM_INLINE enum ism_status ism_wait_end(struct ism_wait *wait)
 {
     return ISM_LIKELY(wait->stage == ISM_WAIT_SPINNING) ? ISM_OK : ism_wait_leave(wait);
@@ -106,8 +123,15 @@ void ism_wait_once(struct ism_waits *waits);
  * its core with other busy threads. */
 void ism_wait_configure_thread(const atomic_bool *cancel, bool oversubscribed);
 
-/* Adds "in <call>, waiting for ..." per long wait, or "outside the library". */
+/* Calls `overdue` once, from any wait that this thread is in after `deadline`. NULL ends that. */
+void ism_wait_limit_thread(uint64_t deadline, void (*overdue)(void *subject), void *subject);
+
+/* Adds "in <call>, waiting for ..." per long wait, to a text that holds only such entries. */
 void ism_waits_describe(struct ism_waits *waits, struct ism_text *text);
+
+/* Both follow the store that the sleepers wait for. */
+void ism_event_signal_all(struct ism_event *event);
+void ism_event_signal_one(struct ism_event *event);
 
 void ism_bell_wake(struct ism_bell *bell);
 

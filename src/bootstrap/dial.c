@@ -8,7 +8,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "bootstrap/socket.h"
+#include "control/socket.h"
 
 #define TIME_PER_CONNECT (3 * ISM_SECOND)
 #define LEAST_TIME_PER_TRY (500 * ISM_MILLISECOND)
@@ -99,11 +99,11 @@ static enum ism_status explain_disconnection(struct attempt *attempt)
 }
 
 /* Sends a message, and copies out the payload of the expected answer. */
-static enum ism_status ask(struct attempt *attempt, struct ism_control question,
+static enum ism_status ask(struct attempt *attempt, struct ism_control_message question,
                            enum ism_message_type expected, void *payload, size_t size)
 {
     struct ism_framed_socket *socket = &attempt->socket;
-    struct ism_control answer;
+    struct ism_control_message answer;
     enum ism_receipt receipt;
     ism_framed_socket_send(socket, question);
     while ((receipt = ism_framed_socket_receive(socket, &answer)) == ISM_NOTHING_YET) {
@@ -130,7 +130,7 @@ static enum ism_status get_admitted(struct attempt *attempt, struct ism_admissio
 {
     const struct ism_secret *secret = &attempt->info->secret;
     struct ism_hello *hello = &attempt->hello;
-    const struct ism_control greeting = {
+    const struct ism_control_message greeting = {
         .type = ISM_MESSAGE_HELLO, .data = hello, .size = sizeof *hello};
     if (secret->kind == ISM_PROOF_NONE)
         return ask(attempt, greeting, ISM_MESSAGE_ADMITTED, admission, sizeof *admission);
@@ -144,8 +144,9 @@ static enum ism_status get_admitted(struct attempt *attempt, struct ism_admissio
         return status;
     if (!ism_proof_make(secret, ISM_PROVER_PE, hello, nonce, proof))
         return ism_error(ISM_ERR_UNSUPPORTED, "OpenSSL cannot compute HMAC-SHA-256");
-    status = ask(attempt, (struct ism_control){ISM_MESSAGE_PROOF, 0, 0, proof, sizeof proof},
-                 ISM_MESSAGE_ADMITTED, admission, sizeof *admission);
+    status =
+        ask(attempt, (struct ism_control_message){ISM_MESSAGE_PROOF, 0, 0, proof, sizeof proof},
+            ISM_MESSAGE_ADMITTED, admission, sizeof *admission);
     if (status == ISM_OK &&
         !ism_proof_holds(secret, ISM_PROVER_HUB, hello, nonce, admission->proof))
         return ism_error(ISM_ERR_MISMATCH,

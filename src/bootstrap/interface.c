@@ -1,15 +1,14 @@
 #include "bootstrap/interface.h"
 
 #include <errno.h>
-#include <ifaddrs.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 #include <unistd.h>
 
 #include "base/log.h"
 #include "base/text.h"
-#include "bootstrap/address.h"
 
 /* How likely other hosts are to reach an interface. */
 enum rank {
@@ -50,16 +49,16 @@ static bool has_default_route(const char *name)
     return found;
 }
 
-static enum rank rank_of(const struct ifaddrs *interface)
+static enum rank rank_of(const struct ism_interface *interface)
 {
     /* These have the same address on every host, and lead only to its containers or guests. */
     static const char *const dead_ends[] = {"docker", "br-",   "virbr", "podman",
                                             "cni",    "lxcbr", "lxdbr", NULL};
     static const char *const tunnels[] = {"veth", "tun", "tap", NULL};
-    const char *name = interface->ifa_name;
-    if ((interface->ifa_flags & IFF_LOOPBACK) != 0)
+    const char *name = interface->name;
+    if ((interface->flags & IFF_LOOPBACK) != 0)
         return LOOPBACK;
-    if ((interface->ifa_flags & IFF_RUNNING) == 0 || starts_with_any(name, dead_ends))
+    if ((interface->flags & IFF_RUNNING) == 0 || starts_with_any(name, dead_ends))
         return UNUSABLE;
     if (starts_with_any(name, tunnels))
         return TUNNEL;
@@ -70,65 +69,51 @@ static enum rank rank_of(const struct ifaddrs *interface)
     return access(path, F_OK) == 0 ? BRIDGE : ORDINARY;
 }
 
-/* A link-local address needs the other host's name for the link, which no unique id can hold. */
-static bool read_address(const struct ifaddrs *interface, struct sockaddr_storage *address)
-{
-    const struct sockaddr *found = interface->ifa_addr;
-    if (found == NULL || (found->sa_family != AF_INET && found->sa_family != AF_INET6) ||
-        (interface->ifa_flags & IFF_UP) == 0)
-        return false;
-    *address = (struct sockaddr_storage){.ss_family = found->sa_family};
-    memcpy(address, found, ism_address_size(address));
-    return found->sa_family == AF_INET ||
-           !IN6_IS_ADDR_LINKLOCAL(&((const struct sockaddr_in6 *)found)->sin6_addr);
-}
-
 static struct wanted_interface read_wanted(const char *text)
 {
-    struct wanted_interface wanted_interface = {.family = AF_UNSPEC};
-    snprintf(wanted_interface.name, sizeof wanted_interface.name, "%s", text);
-    char *colon = strrchr(wanted_interface.name, ':');
+    struct wanted_interface asked = {.family = AF_UNSPEC};
+    snprintf(asked.name, sizeof asked.name, "%s", text);
+    char *colon = strrchr(asked.name, ':');
     if (colon == NULL)
-        return wanted_interface;
+        return asked;
     if (strcasecmp(colon, ":inet4") == 0)
-        wanted_interface.family = AF_INET;
+        asked.family = AF_INET;
     else if (strcasecmp(colon, ":inet6") == 0)
-        wanted_interface.family = AF_INET6;
-    if (wanted_interface.family != AF_UNSPEC)
+        asked.family = AF_INET6;
+    if (asked.family != AF_UNSPEC)
         *colon = '\0';
-    return wanted_interface;
+    return asked;
 }
 
 enum ism_status ism_interface_choose(const char *wanted, struct ism_interface *chosen)
 {
-    struct ifaddrs *interfaces;
-    if (getifaddrs(&interfaces) != 0)
+    struct ism_interface *interfaces = ism_interfaces_list();
+    if (interfaces == NULL)
         return ism_system_error(errno, "cannot list the network interfaces");
-    const struct wanted_interface wanted_interface = read_wanted(wanted);
+    const struct wanted_interface asked = read_wanted(wanted);
     char buffer[512];
     struct ism_text seen = ism_text_over(buffer, sizeof buffer);
     int best = 0;
-    for (const struct ifaddrs *each = interfaces; each != NULL; each = each->ifa_next) {
-        struct sockaddr_storage address;
-        if (!read_address(each, &address))
+    for (const struct ism_interface *each = interfaces; each->name[0] != '\0'; each++) {
+        const struct sockaddr_storage address = each->address;
+        if (address.ss_family == AF_UNSPEC || (each->flags & IFF_UP) == 0)
             continue;
+
         const bool four = address.ss_family == AF_INET;
-        ism_text_add(&seen, " %s:inet%d", each->ifa_name, four ? 4 : 6);
+        ism_text_add(&seen, " %s:inet%d", each->name, four ? 4 : 6);
         enum rank rank = UNUSABLE;
         if (wanted[0] == '\0')
             rank = rank_of(each);
-        else if (strcmp(each->ifa_name, wanted_interface.name) == 0 &&
-                 (wanted_interface.family == AF_UNSPEC ||
-                  wanted_interface.family == address.ss_family))
+        else if (strcmp(each->name, asked.name) == 0 &&
+                 (asked.family == AF_UNSPEC || asked.family == address.ss_family))
             rank = ORDINARY;
         const int score = 2 * (int)rank + four;
         if (rank != UNUSABLE && score > best) {
             best = score;
-            snprintf(chosen->name, sizeof chosen->name, "%s", each->ifa_name);
-            chosen->address = address;
+            *chosen = *each;
         }
     }
-    freeifaddrs(interfaces);
+    free(interfaces);
 
     if (best == 0 && wanted[0] != '\0')
         return ism_error(ISM_ERR_NETWORK,

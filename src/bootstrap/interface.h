@@ -2,15 +2,8 @@
 #ifndef ISM_BOOTSTRAP_INTERFACE_H
 #define ISM_BOOTSTRAP_INTERFACE_H
 
-#include <net/if.h>
-#include <sys/socket.h>
-
+#include "base/interfaces.h"
 #include "base/status.h"
-
-struct ism_interface {
-    char name[IF_NAMESIZE];
-    struct sockaddr_storage address; /* with port 0 */
-};
 
 /* `wanted` is name, name:inet4 or name:inet6. If it is empty, the interfaces are searched, and
  * loopback is the last resort, with a warning. */

@@ -11,7 +11,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "bootstrap/socket.h"
+#include "control/socket.h"
 
 union one_descriptor {
     struct cmsghdr header;

@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 #include "base/status.h"
-#include "bootstrap/framed_socket.h"
+#include "control/framed_socket.h"
 
 /* What oshrun tells a PE through ISOMEM_LAUNCHER. */
 struct ism_launch_info {

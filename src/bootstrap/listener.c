@@ -108,8 +108,8 @@ static void admit(struct ism_pending_connection *pending)
     struct ism_framed_socket socket = release(listener, pending);
     socket.over_ip = true;
     ism_socket_keep_watch(socket.fd);
-    ism_framed_socket_send(
-        &socket, (struct ism_control){ISM_MESSAGE_ADMITTED, 0, 0, &admission, sizeof admission});
+    ism_framed_socket_send(&socket, (struct ism_control_message){ISM_MESSAGE_ADMITTED, 0, 0,
+                                                                 &admission, sizeof admission});
     struct ism_process process = {.pidfd = -1};
     if (listener->pid_space != 0 && hello.pid_space == listener->pid_space)
         process = hello.n_pes <= FOLLOWED_PES_MAX ? ism_process_follow(hello.pid)
@@ -120,7 +120,8 @@ static void admit(struct ism_pending_connection *pending)
 }
 
 /* Each of the next three returns false once the pending connection is gone. */
-static bool hear_hello(struct ism_pending_connection *pending, const struct ism_control *message)
+static bool hear_hello(struct ism_pending_connection *pending,
+                       const struct ism_control_message *message)
 {
     const enum ism_proof_kind kind = pending->listener->info->secret.kind;
     char reason[ISM_REASON_MAX];
@@ -138,15 +139,15 @@ static bool hear_hello(struct ism_pending_connection *pending, const struct ism_
         dismiss(pending->listener, pending);
     } else {
         pending->stage = PROVING;
-        ism_framed_socket_send(
-            &pending->socket,
-            (struct ism_control){ISM_MESSAGE_CHALLENGE, 0, 0, pending->nonce, ISM_NONCE_SIZE});
+        ism_framed_socket_send(&pending->socket,
+                               (struct ism_control_message){ISM_MESSAGE_CHALLENGE, 0, 0,
+                                                            pending->nonce, ISM_NONCE_SIZE});
         return true;
     }
     return false;
 }
 
-static bool hear(struct ism_pending_connection *pending, const struct ism_control *message)
+static bool hear(struct ism_pending_connection *pending, const struct ism_control_message *message)
 {
     if (pending->stage == GREETING && message->type == ISM_MESSAGE_HELLO)
         return hear_hello(pending, message);
@@ -189,7 +190,7 @@ static void pending_ready(void *subject)
     struct ism_framed_socket *socket = &pending->socket;
     if (pending->stage == SILENT && !hear_first_byte(pending))
         return;
-    struct ism_control message;
+    struct ism_control_message message;
     enum ism_receipt receipt = ISM_NOTHING_YET;
     while (pending->stage != SILENT &&
            (receipt = ism_framed_socket_receive(socket, &message)) == ISM_RECEIVED)

@@ -3,9 +3,9 @@
 #ifndef ISM_BOOTSTRAP_LISTENER_H
 #define ISM_BOOTSTRAP_LISTENER_H
 
-#include "bootstrap/hub.h"
-#include "bootstrap/loop.h"
 #include "bootstrap/rendezvous_info.h"
+#include "control/hub.h"
+#include "control/loop.h"
 
 struct ism_listener {
     int loop;

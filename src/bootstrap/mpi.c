@@ -2,12 +2,12 @@
  * one build serves Open MPI, whose handles are addresses, and the MPICH family, whose are ints. */
 #include "bootstrap/foreign.h"
 
-#include <dlfcn.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "base/dynamic.h"
 #include "base/log.h"
 #include "base/machine.h"
 #include "base/numbers.h"
@@ -45,27 +45,30 @@ void ism_mpi_count_client(int change)
     n_open_clients += change;
 }
 
-static bool find(const char *name, void *function)
+static bool find(const struct ism_symbol *symbols, struct mpi *mpi)
 {
-    void *address = dlsym(RTLD_DEFAULT, name);
-    memcpy(function, &address, sizeof address);
-    return address != NULL;
+    return ism_library_load(&(struct ism_library){.symbols = symbols, .table = mpi}, NULL) ==
+           ISM_OK;
 }
 
 static bool find_functions(struct mpi *mpi)
 {
-#define FIND(name) find("MPI_" #name, &mpi->name)
-    return FIND(Initialized) && FIND(Finalized) && FIND(Init) && FIND(Finalize) &&
-           FIND(Get_library_version) && FIND(Comm_rank) && FIND(Comm_size) && FIND(Bcast) &&
-           FIND(Allgather);
-#undef FIND
+#define SYMBOL(name) {"MPI_" #name, offsetof(struct mpi, name)},
+    static const struct ism_symbol symbols[] = {SYMBOL(Initialized) SYMBOL(Finalized) SYMBOL(Init)
+                                                    SYMBOL(Finalize) SYMBOL(Get_library_version)
+                                                        SYMBOL(Comm_rank) SYMBOL(Comm_size)
+                                                            SYMBOL(Bcast) SYMBOL(Allgather){0}};
+    return find(symbols, mpi);
 }
 
 static enum ism_status find_handles(struct mpi *mpi, const void *comm)
 {
-    mpi->comm = (handle)dlsym(RTLD_DEFAULT, "ompi_mpi_comm_world");
-    mpi->byte = (handle)dlsym(RTLD_DEFAULT, "ompi_mpi_byte");
-    if (mpi->comm != 0 && mpi->byte != 0) {
+    static const struct ism_symbol open_mpi[] = {
+        {"ompi_mpi_comm_world", offsetof(struct mpi, comm)},
+        {"ompi_mpi_byte", offsetof(struct mpi, byte)},
+        {0}};
+    if (find(open_mpi, mpi)) {
+
         if (comm != NULL)
             memcpy(&mpi->comm, comm, sizeof mpi->comm);
         return ISM_OK;

@@ -1,5 +1,5 @@
 /* Chooses how this PE meets the others, and opens its channel. */
-#include "bootstrap/control_client.h"
+#include "bootstrap/bootstrap.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -12,70 +12,75 @@
 #include "bootstrap/origin.h"
 #include "bootstrap/rendezvous.h"
 #include "config.h"
+#include "control/client.h"
 
 /* The hub knows who is missing, so a PE gives it this long to say so. */
 #define TIME_FOR_VERDICT (2 * ISM_SECOND)
 
-static struct ism_boot *create(const struct ism_settings *settings)
+/* A control channel, and what it was opened with. */
+struct opening {
+    struct ism_control control; /* first, so that it leads here */
+    struct ism_rendezvous_info info;
+    struct ism_rendezvous *rendezvous; /* the hub, on the PE that hosts it */
+};
+
+static struct opening *opening_of(struct ism_control *control)
 {
-    struct ism_boot *boot = calloc(1, sizeof *boot);
-    if (boot == NULL)
-        return NULL;
-    ism_mpi_count_client(+1);
-    boot->pid = getpid();
-    boot->stall_time = settings->stall_time;
-    boot->timeout_time = settings->timeout_time;
-    boot->socket.fd = boot->info.listen_fd = boot->hub_process.pidfd = -1;
-    pthread_mutex_init(&boot->lock, NULL);
-    pthread_condattr_t monotonic;
-    pthread_condattr_init(&monotonic);
-    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
-    pthread_cond_init(&boot->changed, &monotonic);
-    pthread_condattr_destroy(&monotonic);
-    return boot;
+    return (struct opening *)control;
 }
 
-void ism_boot_free(struct ism_boot *boot)
+static void await_hub(struct ism_control *control)
 {
-    if (boot->pid != getpid())
-        return; /* the threads and descriptors that it names are the parent's */
-    ism_control_client_stop(boot);
-    ism_framed_socket_close(&boot->socket);
-    if (boot->rendezvous != NULL)
-        ism_rendezvous_free(boot->rendezvous);
-    ism_rendezvous_stop_listening(&boot->info);
-    ism_tls_destroy(boot->info.tls);
-    explicit_bzero(&boot->info.secret, sizeof boot->info.secret);
-    ism_process_forget(&boot->hub_process);
-    ism_store_clear(&boot->store);
-    pthread_cond_destroy(&boot->changed);
-    pthread_mutex_destroy(&boot->lock);
-    free(boot);
+    ism_rendezvous_await(opening_of(control)->rendezvous);
+}
+
+static void release(struct ism_control *control)
+{
+    struct opening *opening = opening_of(control);
+    if (opening->rendezvous != NULL)
+        ism_rendezvous_free(opening->rendezvous);
+    ism_rendezvous_stop_listening(&opening->info);
+    ism_tls_destroy(opening->info.tls);
+    explicit_bzero(&opening->info.secret, sizeof opening->info.secret);
+    free(opening);
     ism_mpi_count_client(-1);
 }
 
-static enum ism_status take_place(struct ism_boot *boot, int pe, int n_pes)
+static struct ism_control *create(const struct ism_settings *settings)
+{
+    struct opening *opening = calloc(1, sizeof *opening);
+    if (opening == NULL)
+        return NULL;
+    ism_mpi_count_client(+1);
+    ism_control_init(&opening->control, settings->stall_time, settings->timeout_time);
+    opening->control.release = release;
+    opening->info.listen_fd = -1;
+    return &opening->control;
+}
+
+static enum ism_status take_place(struct ism_control *control, int pe, int n_pes)
 {
     if (n_pes < 1 || n_pes > ISM_MAX_PES)
         return ism_error(ISM_ERR_INVALID, "a job has 1 to %d PEs, not %d", ISM_MAX_PES, n_pes);
     if (pe < 0 || pe >= n_pes)
         return ism_error(ISM_ERR_INVALID, "PE %d is out of range: a job of %d has PEs 0..%d", pe,
                          n_pes, n_pes - 1);
-    boot->pe = pe;
-    boot->n_pes = n_pes;
+    control->pe = pe;
+    control->n_pes = n_pes;
     static atomic_bool log_is_numbered;
-    if (!atomic_exchange(&log_is_numbered, true) || !boot->background)
+    if (!atomic_exchange(&log_is_numbered, true) || !control->background)
         ism_log_set_pe(pe);
     return ISM_OK;
 }
 
-static enum ism_status plan_by_address(struct ism_boot *boot, const struct ism_boot_config *config)
+static enum ism_status plan_by_address(struct ism_control *control,
+                                       const struct ism_boot_config *config)
 {
-    struct ism_rendezvous_info *info = &boot->info;
-    enum ism_status status = take_place(boot, config->pe, config->n_pes);
-    if (status != ISM_OK || boot->n_pes == 1)
+    struct ism_rendezvous_info *info = &opening_of(control)->info;
+    enum ism_status status = take_place(control, config->pe, config->n_pes);
+    if (status != ISM_OK || control->n_pes == 1)
         return status;
-    if (boot->pe == 0 && config->listen_fd > 0) {
+    if (control->pe == 0 && config->listen_fd > 0) {
         info->listener_is_lent = true;
         if (listen(config->listen_fd, ISM_MAX_PES) != 0 ||
             (info->listen_fd = ism_socket_copy(config->listen_fd)) < 0)
@@ -94,7 +99,8 @@ static enum ism_status plan_by_address(struct ism_boot *boot, const struct ism_b
     return status;
 }
 
-static enum ism_status plan_by_hand(struct ism_boot *boot, const struct ism_settings *settings)
+static enum ism_status plan_by_hand(struct ism_control *control,
+                                    const struct ism_settings *settings)
 {
     if (settings->pe < 0 || settings->n_pes < 0 ||
         (settings->n_pes > 1 && settings->session_address[0] == '\0'))
@@ -104,38 +110,41 @@ static enum ism_status plan_by_hand(struct ism_boot *boot, const struct ism_sett
                          settings->pe < 0      ? "ISOMEM_PE"
                          : settings->n_pes < 0 ? "ISOMEM_NPES"
                                                : "SHMEM_UID_SESSION_ID");
-    return plan_by_address(boot, &(struct ism_boot_config){.pe = settings->pe,
-                                                           .n_pes = settings->n_pes,
-                                                           .address = settings->session_address});
+    return plan_by_address(control,
+                           &(struct ism_boot_config){.pe = settings->pe,
+                                                     .n_pes = settings->n_pes,
+                                                     .address = settings->session_address});
 }
 
-static enum ism_status plan_by_id(struct ism_boot *boot, int pe, int n_pes,
+static enum ism_status plan_by_id(struct ism_control *control, int pe, int n_pes,
                                   const struct ism_unique_id *id)
 {
-    const enum ism_status status = take_place(boot, pe, n_pes);
-    return status == ISM_OK ? ism_unique_id_open(id, pe, boot->background, &boot->info) : status;
+    const enum ism_status status = take_place(control, pe, n_pes);
+    return status == ISM_OK
+               ? ism_unique_id_open(id, pe, control->background, &opening_of(control)->info)
+               : status;
 }
 
-static enum ism_status plan_by_introduction(struct ism_boot *boot,
+static enum ism_status plan_by_introduction(struct ism_control *control,
                                             const struct ism_introduction *introduction)
 {
-    boot->info.has_launcher = true;
+    opening_of(control)->info.has_launcher = true;
     if (introduction->n_pes == 1)
-        return take_place(boot, 0, 1);
-    return plan_by_id(boot, introduction->pe, introduction->n_pes, &introduction->id);
+        return take_place(control, 0, 1);
+    return plan_by_id(control, introduction->pe, introduction->n_pes, &introduction->id);
 }
 
 /* Finds this PE's number, and either the launch info or where to meet. */
-static enum ism_status plan(struct ism_boot *boot, const struct ism_boot_config *config,
+static enum ism_status plan(struct ism_control *control, const struct ism_boot_config *config,
                             const struct ism_settings *settings, uint64_t timeout,
                             struct ism_launch_info *launch)
 {
     struct ism_introduction introduction;
     enum ism_status status;
     if (config->method == ISM_BOOT_ADDRESS)
-        return plan_by_address(boot, config);
+        return plan_by_address(control, config);
     if (config->method == ISM_BOOT_UNIQUE_ID)
-        return plan_by_id(boot, config->pe, config->n_pes, config->unique_id);
+        return plan_by_id(control, config->pe, config->n_pes, config->unique_id);
 
     const enum ism_origin origin = ism_origin_of(settings, launch);
     ism_origin_claim(settings);
@@ -144,15 +153,15 @@ static enum ism_status plan(struct ism_boot *boot, const struct ism_boot_config 
     } else if (origin == ISM_STARTED_BY_PMIX) {
         status = ism_pmix_introduce(settings, timeout, &introduction);
     } else if (origin == ISM_STARTED_BY_OSHRUN) {
-        boot->under_oshrun = true;
-        return take_place(boot, launch->pe, launch->n_pes);
+        control->under_oshrun = true;
+        return take_place(control, launch->pe, launch->n_pes);
     } else if (origin == ISM_STARTED_BY_HAND) {
-        return plan_by_hand(boot, settings);
+        return plan_by_hand(control, settings);
     } else {
         ism_origin_check_alone();
-        return take_place(boot, 0, 1);
+        return take_place(control, 0, 1);
     }
-    return status == ISM_OK ? plan_by_introduction(boot, &introduction) : status;
+    return status == ISM_OK ? plan_by_introduction(control, &introduction) : status;
 }
 
 static enum ism_status add_protection(struct ism_rendezvous_info *info,
@@ -173,12 +182,12 @@ static enum ism_status add_protection(struct ism_rendezvous_info *info,
 
 /* The PE that holds the listener runs the hub. That is PE 0, unless another made the unique id of a
  * background job: PE 0 then finds the address taken, or on another host. */
-static enum ism_status listen_if_due(struct ism_boot *boot)
+static enum ism_status listen_if_due(struct ism_control *control)
 {
-    struct ism_rendezvous_info *info = &boot->info;
-    if (info->listen_fd >= 0 || boot->pe != 0)
+    struct ism_rendezvous_info *info = &opening_of(control)->info;
+    if (info->listen_fd >= 0 || control->pe != 0)
         return ISM_OK;
-    if (!boot->background)
+    if (!control->background)
         return ism_address_listen(&info->addresses, &info->listen_fd);
     char reason[512];
     ism_log_capture(reason, sizeof reason);
@@ -191,104 +200,107 @@ static enum ism_status listen_if_due(struct ism_boot *boot)
     return ISM_OK;
 }
 
-static enum ism_status connect_to_hub(struct ism_boot *boot, const struct ism_hello *hello)
+static enum ism_status connect_to_hub(struct ism_control *control, const struct ism_hello *hello)
 {
-    struct ism_rendezvous_info *info = &boot->info;
-    enum ism_status status = listen_if_due(boot);
+    struct ism_rendezvous_info *info = &opening_of(control)->info;
+    enum ism_status status = listen_if_due(control);
     if (status != ISM_OK)
         return status;
     if (info->listen_fd < 0) {
-        status = ism_rendezvous_dial(info, *hello, &boot->socket, &boot->hub_process);
-        boot->local_address = ism_address_of(boot->socket.fd);
+        status = ism_rendezvous_dial(info, *hello, &control->socket, &control->hub_process);
+        control->local_address = ism_address_of(control->socket.fd);
+        control->hub_pe = info->hub_pe;
         return status;
     }
-    info->hub_pe = boot->pe;
-    if (boot->pe != 0)
-        boot->local_address = info->addresses.list[0];
-    return ism_rendezvous_start(info, hello, &boot->socket, &boot->rendezvous);
+    control->hub_pe = info->hub_pe = control->pe;
+    if (control->pe != 0)
+        control->local_address = info->addresses.list[0];
+    status = ism_rendezvous_start(info, hello, &control->socket, &opening_of(control)->rendezvous);
+    if (status == ISM_OK)
+        control->await_hub = await_hub;
+    return status;
 }
 
-static enum ism_status await_welcome(struct ism_boot *boot, uint64_t deadline)
+static bool has_joined(const struct ism_control *control, const void *unused)
 {
-    enum ism_status status = ism_control_client_start(boot);
+    (void)unused;
+    return control->state != ISM_CLIENT_JOINING;
+}
+
+static enum ism_status await_welcome(struct ism_control *control, uint64_t deadline)
+{
+    enum ism_status status = ism_control_client_start(control);
     if (status != ISM_OK)
         return status;
     if (deadline != 0)
         deadline = (deadline > ism_now() ? deadline : ism_now()) + TIME_FOR_VERDICT;
-    pthread_mutex_lock(&boot->lock);
-    while (boot->state == ISM_CLIENT_JOINING && ism_control_client_wait(boot, deadline)) {
-    }
-    if (boot->state == ISM_CLIENT_JOINING)
+    pthread_mutex_lock(&control->lock);
+    ism_control_client_await(control, has_joined, NULL, NULL, deadline);
+    if (control->state == ISM_CLIENT_JOINING)
         status = ism_error(ISM_ERR_TIMEOUT,
                            "cannot start the job: %s has stopped answering; see whether it is "
                            "stopped, or raise ISOMEM_CONNECT_SECONDS",
-                           boot->under_oshrun ? "oshrun" : "PE 0");
+                           control->under_oshrun ? "oshrun" : "PE 0");
     else
-        status = ism_control_client_status(boot);
-    pthread_mutex_unlock(&boot->lock);
+        status = ism_control_client_status(control);
+    pthread_mutex_unlock(&control->lock);
     return status;
 }
 
-static enum ism_status join(struct ism_boot *boot, const struct ism_boot_config *config,
+static enum ism_status join(struct ism_control *control, const struct ism_boot_config *config,
                             const struct ism_settings *settings)
 {
     struct ism_hello hello = {.magic = ISM_PROTOCOL_MAGIC,
                               .protocol = ISM_PROTOCOL_VERSION,
                               .version = ISM_VERSION,
-                              .pid = boot->pid,
+                              .pid = control->pid,
                               .timeout = config->connect_time != 0 ? config->connect_time
                                                                    : settings->connect_time,
                               .remind = settings->stall_time};
     struct ism_launch_info launch = {0};
-    enum ism_status status = plan(boot, config, settings, hello.timeout, &launch);
+    enum ism_status status = plan(control, config, settings, hello.timeout, &launch);
     if (status != ISM_OK)
         return status;
-    if (boot->n_pes == 1 && !boot->under_oshrun) {
-        ism_rendezvous_stop_listening(&boot->info);
-        boot->alone = true;
-        boot->state = ISM_CLIENT_OPEN;
+    if (control->n_pes == 1 && !control->under_oshrun) {
+        ism_rendezvous_stop_listening(&opening_of(control)->info);
+        control->alone = true;
+        control->state = ISM_CLIENT_OPEN;
         return ISM_OK;
     }
 
     const uint64_t start = ism_now();
-    hello.pe = boot->pe;
-    hello.n_pes = boot->n_pes;
+    hello.pe = control->pe;
+    hello.n_pes = control->n_pes;
     hello.pid_space = ism_pid_space();
-    if (boot->under_oshrun) {
+    if (control->under_oshrun) {
         /* oshrun sees a PE die, so one that has not come is only slow, unless the user says. */
         const char *said = getenv("ISOMEM_CONNECT_SECONDS");
         if (config->connect_time == 0 && (said == NULL || said[0] == '\0'))
             hello.timeout = 0;
-        status = ism_launcher_connect(&launch, &hello, &boot->socket);
-    } else if ((status = add_protection(&boot->info, config, settings)) == ISM_OK) {
-        status = connect_to_hub(boot, &hello);
+        status = ism_launcher_connect(&launch, &hello, &control->socket);
+    } else if ((status = add_protection(&opening_of(control)->info, config, settings)) == ISM_OK) {
+        status = connect_to_hub(control, &hello);
     }
     /* The welcome gives PE 0 the hub's address, which is not that of a PE 0 that has dialled. */
-    const struct sockaddr_storage own_address = boot->local_address;
+    const struct sockaddr_storage own_address = control->local_address;
     if (status == ISM_OK)
-        status = await_welcome(boot, ism_deadline(start, hello.timeout));
+        status = await_welcome(control, ism_deadline(start, hello.timeout));
     if (own_address.ss_family != AF_UNSPEC)
-        boot->local_address = own_address;
+        control->local_address = own_address;
     return status;
 }
 
 enum ism_status ism_boot_open(const struct ism_boot_config *config,
-                              const struct ism_settings *settings, struct ism_boot **boot)
+                              const struct ism_settings *settings, struct ism_control **control)
 {
-    struct ism_boot *opened = create(settings);
+    struct ism_control *opened = create(settings);
     if (opened == NULL)
         return ism_memory_error("the job's control channel");
     opened->background = config->background;
     const enum ism_status status = join(opened, config, settings);
     if (status == ISM_OK)
-        *boot = opened;
+        *control = opened;
     else
-        ism_boot_free(opened);
+        ism_control_free(opened);
     return status;
-}
-
-bool ism_boot_local_address(const struct ism_boot *boot, struct sockaddr_storage *address)
-{
-    *address = boot->local_address;
-    return address->ss_family != AF_UNSPEC;
 }

@@ -1,6 +1,5 @@
 #include "bootstrap/openssl.h"
 
-#include <dlfcn.h>
 #include <limits.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -15,28 +14,26 @@
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct ism_openssl table;
 static bool loaded;
-static const char *const usual_files[] = {LIBRARY, ISM_OPENSSL_LIBRARY_DIR "/" LIBRARY, NULL};
 
 enum ism_status ism_openssl_load(const char *directory, const char *purpose)
 {
-#define SYMBOL(name) {#name, offsetof(struct ism_openssl, name)},
-    static const struct ism_symbol symbols[] = {ISM_OPENSSL_FUNCTIONS(SYMBOL)};
-#undef SYMBOL
+#define ISM_SYMBOL_TABLE struct ism_openssl
+    static const struct ism_symbol symbols[] = {ISM_OPENSSL_FUNCTIONS(ISM_SYMBOL){0}};
+    struct ism_library library = {.files = {LIBRARY, ISM_OPENSSL_LIBRARY_DIR "/" LIBRARY},
+                                  .symbols = symbols,
+                                  .table = &table};
     char path[PATH_MAX];
-    const char *const given_files[] = {path, NULL};
-    const bool given = directory != NULL && directory[0] != '\0';
-    enum ism_status status = ISM_OK;
     pthread_mutex_lock(&lock);
-    if (!loaded && given) {
+    if (!loaded && directory != NULL && directory[0] != '\0') {
         /* The loader would not look for libssl's companion beside it. */
         snprintf(path, sizeof path, "%s/libcrypto.so.3", directory);
-        (void)dlopen(path, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+        ism_library_load(&(struct ism_library){.files = {path}}, NULL);
         snprintf(path, sizeof path, "%s/" LIBRARY, directory);
+        library.files[0] = path;
+        library.files[1] = NULL;
     }
-    if (!loaded)
-        status = ism_dynamic_load(given ? given_files : usual_files, purpose, symbols,
-                                  ISM_COUNT_OF(symbols), &table);
-    if (!loaded && status == ISM_OK) /* framed sockets are in use after the last atexit handler */
+    const enum ism_status status = loaded ? ISM_OK : ism_library_load(&library, purpose);
+    if (!loaded && status == ISM_OK) /* sockets are in use after the last atexit handler */
         table.OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, NULL);
     loaded = status == ISM_OK;
     pthread_mutex_unlock(&lock);
@@ -45,10 +42,7 @@ enum ism_status ism_openssl_load(const char *directory, const char *purpose)
 
 bool ism_openssl_is_available(void)
 {
-    for (const char *const *file = usual_files; *file != NULL; file++)
-        if (dlopen(*file, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE) != NULL)
-            return ism_openssl_load(NULL, "to protect a unique id's secret") == ISM_OK;
-    return false;
+    return ism_openssl_load(NULL, NULL) == ISM_OK;
 }
 
 const char *ism_openssl_version(void)

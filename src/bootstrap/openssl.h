@@ -4,10 +4,10 @@
 
 #include <stdbool.h>
 
-#include "base/status.h"
+#include "base/dynamic.h"
 #include "config.h"
 
-/* `directory` may be NULL, and counts only the first time. `purpose` is as for ism_dynamic_load. */
+/* `directory` may be NULL, and counts only the first time. `purpose` is as for ism_library_load. */
 enum ism_status ism_openssl_load(const char *directory, const char *purpose);
 
 /* Loads it if possible, without a message. */
@@ -38,9 +38,7 @@ const char *ism_openssl_version(void);
 /* clang-format on */
 
 struct ism_openssl {
-#define ISM_OPENSSL_FIELD(name) __typeof__(name) *name;
-    ISM_OPENSSL_FUNCTIONS(ISM_OPENSSL_FIELD)
-#undef ISM_OPENSSL_FIELD
+    ISM_OPENSSL_FUNCTIONS(ISM_FUNCTION_FIELD)
 };
 
 /* Valid after a successful load. */

@@ -16,8 +16,8 @@
 
 #include "base/clock.h"
 #include "base/dynamic.h"
-#include "bootstrap/ending.h"
 #include "bootstrap/rendezvous_info.h"
+#include "control/ending.h"
 
 /* clang-format off */
 #define FUNCTIONS(X) \
@@ -26,37 +26,33 @@
 /* clang-format on */
 
 static struct pmix_api {
-#define FIELD(name) __typeof__(name) *name;
-    FUNCTIONS(FIELD)
-#undef FIELD
+    FUNCTIONS(ISM_FUNCTION_FIELD)
+
 } api;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* guards all of this file's state */
-static bool loaded;
+
 static pid_t connected_pid;
 static pmix_proc_t self;
 static unsigned n_rounds;
 
+#define ISM_SYMBOL_TABLE struct pmix_api
+static const struct ism_symbol symbols[] = {FUNCTIONS(ISM_SYMBOL){0}};
+static struct ism_library library = {
+    .files = {"libpmix.so.2", ISM_PMIX_LIBRARY_DIR "/libpmix.so.2"},
+    .symbols = symbols,
+    .table = &api};
+
 static enum ism_status load(void)
 {
-#define SYMBOL(name) {#name, offsetof(struct pmix_api, name)},
-    static const struct ism_symbol symbols[] = {FUNCTIONS(SYMBOL)};
-#undef SYMBOL
-    static const char *const files[] = {"libpmix.so.2", ISM_PMIX_LIBRARY_DIR "/libpmix.so.2", NULL};
-    const enum ism_status status = loaded ? ISM_OK
-                                          : ism_dynamic_load(files, "under mpirun and srun",
-                                                             symbols, ISM_COUNT_OF(symbols), &api);
-    loaded = status == ISM_OK;
-    return status;
+    return ism_library_load(&library, "under mpirun and srun");
 }
 
 enum ism_status ism_pmix_load(const char **version)
 {
-    pthread_mutex_lock(&lock);
     const enum ism_status status = load();
     if (status == ISM_OK)
         *version = api.PMIx_Get_version();
-    pthread_mutex_unlock(&lock);
     return status;
 }
 

@@ -3,7 +3,7 @@
 #define ISM_BOOTSTRAP_PROOF_H
 
 #include "base/settings.h"
-#include "bootstrap/protocol.h"
+#include "control/protocol.h"
 
 enum {
     ISM_SECRET_SIZE = 16
@@ -22,7 +22,7 @@ enum ism_prover {
     ISM_PROVER_HUB
 };
 
-/* Loads what ISM_PROOF_HMAC needs. `purpose` is as for ism_dynamic_load. */
+/* Loads what ISM_PROOF_HMAC needs. `purpose` is as for ism_library_load. */
 enum ism_status ism_proof_prepare(const char *purpose);
 
 /* The same without a message. */

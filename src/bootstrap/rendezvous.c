@@ -7,8 +7,8 @@
 #include "base/log.h"
 #include "base/machine.h"
 #include "base/thread.h"
-#include "bootstrap/ending.h"
 #include "bootstrap/listener.h"
+#include "control/ending.h"
 
 struct ism_rendezvous {
     struct ism_listener listener;

@@ -4,10 +4,10 @@
 
 #include "bootstrap/address.h"
 #include "bootstrap/bootstrap.h"
-#include "bootstrap/exit_cause.h"
 #include "bootstrap/proof.h"
-#include "bootstrap/socket.h"
 #include "bootstrap/tls.h"
+#include "control/exit_cause.h"
+#include "control/socket.h"
 
 struct ism_rendezvous_info {
     struct ism_addresses addresses; /* PE 0's */

@@ -6,7 +6,7 @@
 
 #include "base/log.h"
 #include "bootstrap/openssl.h"
-#include "bootstrap/socket.h"
+#include "control/socket.h"
 
 #if ISM_HAVE_OPENSSL
 

@@ -3,7 +3,7 @@
 #define ISM_BOOTSTRAP_TLS_H
 
 #include "bootstrap/bootstrap.h"
-#include "bootstrap/framed_socket.h"
+#include "control/framed_socket.h"
 
 enum {
     ISM_TLS_FIRST_BYTE = 0x16 /* of a handshake; no frame of ours starts with it */

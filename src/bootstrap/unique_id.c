@@ -7,7 +7,7 @@
 #include "base/log.h"
 #include "base/numbers.h"
 #include "bootstrap/interface.h"
-#include "bootstrap/socket.h"
+#include "control/socket.h"
 
 struct contents {
     uint64_t checksum; /* of the rest */

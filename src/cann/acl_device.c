@@ -20,7 +20,7 @@ aclError aclFinalize(void)
 {
     if (!ism_may_await_streams(__func__))
         return ACL_ERROR_INVALID_PARAM;
-    ism_stream_end_default();
+    ism_stream_end_default(__func__);
     initialized = false;
     return ACL_SUCCESS;
 }
@@ -47,7 +47,7 @@ aclError aclrtResetDevice(int32_t device)
         return ACL_ERROR_INVALID_PARAM;
     const aclError code = check_device(__func__, device);
     if (code == ACL_SUCCESS)
-        ism_stream_end_default();
+        ism_stream_end_default(__func__);
     return code;
 }
 

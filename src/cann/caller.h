@@ -60,15 +60,11 @@ ISM_INLINE struct ism_site ism_site_of(const char *call)
     return (struct ism_site){.call = call, .peer = ISM_NO_PEER};
 }
 
-ISM_INLINE bool ism_is_mapped(const struct ism_job *job, int pe)
-{
-    return (unsigned)pe < (unsigned)job->n_pes && job->regions[ISM_REGION_HEAP].mapped[pe] != NULL;
-}
-
 /* Before a transfer: if it will be a plain copy, a bad local pointer can be survived. */
 ISM_INLINE void ism_guard_copy(struct ism_caller caller, struct ism_call call)
 {
-    if (caller.block != NULL && !call.by_network && ism_is_mapped(caller.job, call.pe))
+    if (caller.block != NULL && (unsigned)call.pe < (unsigned)caller.job->n_pes &&
+        !ism_takes_network(caller.job, call))
         ism_block_guard(caller.block, call.name, call.pe);
 }
 

@@ -3,7 +3,6 @@
 #include "cann/engine_rules.h"
 #include "cann/operations.h"
 #include "cann/team_call.h"
-#include "core/trace.h"
 #include "device/memory.h"
 #include "device/view.h"
 
@@ -62,53 +61,28 @@ static bool is_own_device_memory(struct ism_caller caller, const struct ism_engi
     return move->remote_size <= block->reached_size;
 }
 
-/* A crash of the copy thread would end the process, while one here is this block's fault. */
-static void probe(const volatile char *start, size_t size)
-{
-    (void)start[0];
-    (void)start[size - 1];
-}
-
-/* MTE and SDMA: the peer is mapped. */
+/* MTE and SDMA, whose peer is on this host. */
 static enum ism_status copy_rows(struct ism_caller caller, const struct ism_engine_move *move,
                                  const struct ism_strides *rows)
 {
     const struct ism_call call = move->call;
-    char *local = (char *)move->local;
-    char *remote = (char *)move->remote;
-    enum ism_status status = ISM_OK;
-    struct ism_place place;
-    if (!is_own_device_memory(caller, move)) {
-        if (!ism_locate_fast(caller.job, remote, move->remote_size, &place))
-            status = ism_locate(caller.job, call.name, move->is_put ? "dst" : "src", remote,
-                                move->remote_size, ISM_CHECK_BLOCK, &place);
-        if (status != ISM_OK)
-            return status;
-        remote = ism_place_pointer(caller.job, place, call.pe);
-    }
-
-    const uint64_t start = ism_trace_begin(caller.job);
-    char *dst = move->is_put ? remote : local;
-    const char *src = move->is_put ? local : remote;
-    const bool by_copier = move->engine == ACLSHMEM_DATA_OP_SDMA && ism_may_outlast_call(local);
-    ism_block_guard(caller.block, call.name, call.pe);
-    if (by_copier)
-        probe(local, move->local_size);
-    else if (move->engine == ACLSHMEM_DATA_OP_SDMA)
+    struct ism_operation operation = {.kind = move->is_put ? ISM_PUT : ISM_GET,
+                                      .call = call,
+                                      .local = (char *)move->local,
+                                      .strides = *rows};
+    if (is_own_device_memory(caller, move))
+        ism_operation_aim_here(caller.job, &operation, move->remote);
+    else if (!ism_locate_fast(caller.job, move->remote, move->remote_size, &operation.place) &&
+             ism_locate(caller.job, call.name, move->is_put ? "dst" : "src", move->remote,
+                        move->remote_size, ISM_CHECK_BLOCK, &operation.place) != ISM_OK)
+        return ISM_ERR_INVALID;
+    if (move->engine == ACLSHMEM_DATA_OP_SDMA) {
+        if (ism_may_outlast_call(move->local))
+            return ism_block_copy(caller.block, &operation);
         ism_block_await_copies(caller.block); /* the engine keeps its order */
-    for (size_t row = 0; row < rows->blocks && status == ISM_OK; row++) {
-        const struct ism_copy_order order = {dst + row * (size_t)rows->dest_stride,
-                                             src + row * (size_t)rows->source_stride, rows->size};
-        if (by_copier)
-            status = ism_block_copy(caller.block, order);
-        else
-            ism_copy(order.dest, order.source, order.size);
     }
-    const size_t bytes = rows->blocks * rows->size;
-    ism_trace_end(
-        caller.job, call.name, start,
-        (struct ism_traffic){call.pe, move->is_put ? bytes : 0, move->is_put ? 0 : bytes});
-    return status;
+    ism_block_guard(caller.block, call.name, call.pe);
+    return ism_execute(caller.job, &operation);
 }
 
 static enum ism_status transfer(struct ism_caller caller, const struct ism_engine_move *move,
@@ -201,8 +175,10 @@ void isomem_engine_quiet(const char *call, int engine, int pe)
         ism_leave(caller, (struct ism_site){call, NULL, pe}, ism_quiet(caller.job, call, pe));
         return;
     }
-    if (engine == ACLSHMEM_DATA_OP_SDMA)
+    if (engine == ACLSHMEM_DATA_OP_SDMA) {
         ism_block_await_copies(ism_running_block);
+        ism_block_poll(ism_running_block);
+    }
     ism_fence_full(); /* as in ism_quiet */
 }
 

@@ -33,11 +33,12 @@ enum ism_status ism_engine_check_peer(struct ism_caller caller, const char *call
                                       int pe)
 {
     enum ism_status status = check_engine(caller, call, engine);
-    if (status != ISM_OK || ism_is_mapped(caller.job, pe))
+    if (status == ISM_OK && (unsigned)pe >= (unsigned)caller.job->n_pes)
+        status = ism_check_pe(caller.job, call, pe);
+    if (status != ISM_OK || ism_job_shares_host(caller.job, pe) ||
+        (engine != ACLSHMEM_DATA_OP_MTE && engine != ACLSHMEM_DATA_OP_SDMA))
         return status;
-    status = ism_check_pe(caller.job, call, pe);
-    if (status != ISM_OK || (engine != ACLSHMEM_DATA_OP_MTE && engine != ACLSHMEM_DATA_OP_SDMA))
-        return status;
+
     return ism_error(ISM_ERR_INVALID,
                      "%s: PE %d is on another host, and %s reaches only mapped peers; use a RoCE "
                      "or UDMA call, or one that names no engine",

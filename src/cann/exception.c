@@ -28,8 +28,7 @@ static void describe(struct ism_job *job, const struct ism_fault *fault, struct 
     if (state.level != ACLSHMEMX_EXCEPTION_REPORT_DEBUG)
         return;
     const size_t before = text->length;
-    if (job->network != NULL)
-        job->network->ops->describe(job->network, text);
+    ism_describe_outstanding(job, text);
     if (text->length == before)
         ism_text_add(text, "; no network operation was outstanding");
 }

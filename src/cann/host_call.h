@@ -6,16 +6,12 @@
 #ifndef ISM_CANN_HOST_CALL_H
 #define ISM_CANN_HOST_CALL_H
 
-#include <semaphore.h>
-
 #include "cann/instance.h"
 
 struct ism_host_call {
     struct ism_job *job;
     const char *name;
-    bool watched;
-    sem_t done;
-    pthread_t watcher;
+    bool limited;
 };
 
 /* The instance is running. */

@@ -68,7 +68,7 @@ static enum ism_status start_job(struct ism_instance *instance, const char *call
     if (status == ISM_OK)
         status = ism_world_start(&instance->job, &config, &world->team);
     ism_tls_close(config.boot.tls);
-    world->shape = (struct ism_team_shape){.stride = 1, .size = instance->job.n_pes, .id = 1};
+
     return status;
 }
 

@@ -5,14 +5,6 @@
 #include "aclshmem/host/shmem_host_def.h"
 #include "collective/team.h"
 
-/* What names a team on all its members. */
-struct ism_team_shape {
-    int start; /* in world numbers */
-    int stride;
-    int size;
-    uint64_t id;
-};
-
 /* Keeps the collectives of kernels and streams on one team apart, and those queued from the host in
  * their order. It outlives the team, for the sake of calls that are still queued. */
 struct ism_turns {
@@ -23,8 +15,7 @@ struct ism_turns {
 
 struct ism_team_slot {
     struct ism_team *team; /* for the host's collectives; NULL in a free slot */
-    struct ism_team_shape shape;
-    uint64_t splits;
+
     _Atomic(aclshmemx_team_t *) record; /* made on demand */
     struct ism_turns turns;
 };

@@ -49,7 +49,7 @@ void ism_cann_signal(struct ism_call call, int32_t *signal, int32_t value, int o
      * update's own release does as much for a mapped peer. */
     const struct ism_caller caller = ism_enter();
     enum ism_status status =
-        ism_is_mapped(caller.job, call.pe) ? ISM_OK : ism_fence(caller.job, call.name);
+        ism_takes_network(caller.job, call) ? ism_fence(caller.job, call.name) : ISM_OK;
     if (status == ISM_OK)
         status = ism_update(caller.job, call, signal, &update, NULL);
     ism_leave(caller, (struct ism_site){call.name, signal, call.pe}, status);

@@ -38,20 +38,13 @@ static aclshmem_team_t free_handle(const struct ism_instance *instance)
     return last_choice;
 }
 
-static aclshmem_team_t assign_handle(struct ism_instance *instance, struct ism_team *team,
-                                     uint64_t id)
+static aclshmem_team_t assign_handle(struct ism_instance *instance, struct ism_team *team)
 {
-    const int start = ism_team_pe_of(team, 0);
-    const int size = ism_team_size(team);
-    const int stride = size > 1 ? ism_team_pe_of(team, 1) - start : 1;
     pthread_mutex_lock(&table_lock);
     const aclshmem_team_t handle = free_handle(instance);
-    if (handle != ACLSHMEM_TEAM_INVALID) {
-        struct ism_team_slot *slot = &instance->teams[handle];
-        slot->team = team;
-        slot->shape = (struct ism_team_shape){start, stride, size, ism_digest(id, (uint64_t)start)};
-        slot->splits = 0;
-    }
+    if (handle != ACLSHMEM_TEAM_INVALID)
+        instance->teams[handle].team = team;
+
     pthread_mutex_unlock(&table_lock);
     return handle;
 }
@@ -72,9 +65,9 @@ static enum ism_status adopt(struct ism_instance *instance, const char *call,
     const size_t count = ism_min(offspring->count, ISM_COUNT_OF(handles));
     bool fits = true;
     for (size_t i = 0; i < count; i++) {
-        const uint64_t id = ism_digest(parent->shape.id, ++parent->splits);
+
         if (offspring->teams[i] != NULL) {
-            handles[i] = assign_handle(instance, offspring->teams[i], id);
+            handles[i] = assign_handle(instance, offspring->teams[i]);
             fits &= handles[i] != ACLSHMEM_TEAM_INVALID;
         }
     }
@@ -168,7 +161,7 @@ int aclshmem_team_my_pe(aclshmem_team_t team)
 int aclshmem_team_n_pes(aclshmem_team_t team)
 {
     const struct ism_team_slot *slot = ism_slot_of(ism_instance_here(), team);
-    return slot != NULL ? slot->shape.size : -1;
+    return slot != NULL ? ism_team_size(slot->team) : -1;
 }
 
 int aclshmem_my_pe(void)
@@ -198,7 +191,8 @@ int aclshmem_team_translate_pe(aclshmem_team_t src_team, int src_pe, aclshmem_te
 
 static aclshmem_team_config_t config_of(const struct ism_team_slot *slot)
 {
-    return (aclshmem_team_config_t){.version = CONFIG_VERSION, .uniqueid = slot->shape.id};
+    return (aclshmem_team_config_t){.version = CONFIG_VERSION,
+                                    .uniqueid = ism_team_identity(slot->team).id};
 }
 
 int aclshmem_team_get_config(aclshmem_team_t team, aclshmem_team_config_t *config)
@@ -219,10 +213,11 @@ static aclshmemx_team_t *create_record(const struct ism_team_slot *slot, aclshme
     aclshmemx_team_t *record = malloc(sizeof *record);
     if (record == NULL)
         return (void)ism_memory_error("a team's record"), NULL;
+    const struct ism_team_identity identity = ism_team_identity(slot->team);
     record->mype = ism_team_rank(slot->team);
-    record->start = slot->shape.start;
-    record->stride = slot->shape.stride;
-    record->size = slot->shape.size;
+    record->start = identity.start;
+    record->stride = identity.stride;
+    record->size = identity.size;
     record->team_idx = handle;
     record->config = config_of(slot);
     memset(record->pe_mapping, 0xff, sizeof record->pe_mapping);

@@ -10,7 +10,7 @@
 struct device_call {
     struct ism_team_call call;
     struct ism_instance *instance;
-    struct ism_team_shape shape;
+    struct ism_team_identity identity;
     struct ism_turns *turns;
     bool has_turn_number;
     uint64_t turn_number;
@@ -64,10 +64,10 @@ static enum ism_status perform_on_twin(const void *argument)
     if (status != ISM_OK)
         return status;
 
-    const struct ism_team_shape shape = device->shape;
+    const struct ism_team_identity identity = device->identity;
     struct ism_team *twin;
-    status = ism_team_borrow(ism_world_of(device->instance), device->call.name, shape.start,
-                             shape.stride, shape.size, shape.id, &twin);
+    status = ism_team_borrow(ism_world_of(device->instance), device->call.name, identity.start,
+                             identity.stride, identity.size, identity.id, &twin);
     if (status == ISM_OK) {
         status = perform(twin, &device->call);
         ism_team_return(twin);
@@ -103,8 +103,10 @@ static enum ism_status run_in_kernel(struct ism_caller caller, struct ism_team_s
         call->operation != ISM_TEAM_SYNC ? ism_settle(caller, call->name) : ISM_OK;
     if (status != ISM_OK)
         return status;
-    const struct device_call device = {
-        .call = *call, .instance = caller.instance, .shape = slot->shape, .turns = &slot->turns};
+    const struct device_call device = {.call = *call,
+                                       .instance = caller.instance,
+                                       .identity = ism_team_identity(slot->team),
+                                       .turns = &slot->turns};
     return ism_block_collective(caller.block, call->name, digest_of(call), perform_on_twin,
                                 &device);
 }
@@ -158,7 +160,7 @@ int ism_team_call_queue(const struct ism_team_call *call, aclrtStream stream)
     }
 
     pthread_mutex_lock(&turn_number_lock);
-    const struct device_call device = {*call,        instance, slot->shape,
+    const struct device_call device = {*call,        instance, ism_team_identity(slot->team),
                                        &slot->turns, true,     slot->turns.issued};
     status =
         ism_queue_call(instance, call->name, run_queued, &device, sizeof device, stream, false);

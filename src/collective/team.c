@@ -142,6 +142,12 @@ void ism_team_free(struct ism_team *team)
     free(team);
 }
 
+struct ism_team_identity ism_team_identity(const struct ism_team *team)
+{
+    return (struct ism_team_identity){team->triplet.start, team->triplet.stride, team->triplet.size,
+                                      team->id};
+}
+
 struct ism_job *ism_team_job(const struct ism_team *team)
 {
     return team->job;

@@ -41,6 +41,16 @@ enum ism_status ism_team_borrow(struct ism_team *world, const char *call, int st
                                 int size, uint64_t tag, struct ism_team **team);
 void ism_team_return(struct ism_team *team);
 
+/* What names a team on all its members. Start and stride hold only for one that descends from the
+ * world, and are in its numbers. */
+struct ism_team_identity {
+    int start;
+    int stride;
+    int size;
+    uint64_t id;
+};
+
+struct ism_team_identity ism_team_identity(const struct ism_team *team);
 struct ism_job *ism_team_job(const struct ism_team *team);
 int ism_team_size(const struct ism_team *team);
 int ism_team_rank(const struct ism_team *team);

@@ -1,92 +1,59 @@
 #include "collective/transfer.h"
 
-#include "base/copy.h"
 #include "base/log.h"
 #include "collective/sync.h"
-#include "core/address.h"
+#include "core/operation.h"
 
 static struct ism_call call_to(struct ism_pair pair, bool nonblocking)
 {
-    return (struct ism_call){
-        .name = pair.call, .pe = pair.pe, .nonblocking = nonblocking, .by_network = true};
+    return (struct ism_call){.name = pair.call, .pe = pair.pe, .nonblocking = nonblocking};
+}
+
+static enum ism_status move(struct ism_pair pair, enum ism_operation_kind kind,
+                            struct ism_place place, const void *local, size_t size,
+                            bool nonblocking)
+{
+    struct ism_operation operation =
+        ism_transfer_of(kind, call_to(pair, nonblocking), place, local, size);
+    operation.label = kind == ISM_PUT ? "collective put" : "collective get";
+    return size != 0 ? ism_execute(pair.team->job, &operation) : ISM_OK;
 }
 
 enum ism_status ism_pair_put(struct ism_pair pair, struct ism_place dest, const void *source,
                              size_t size)
 {
-    if (size == 0)
-        return ISM_OK;
-    const struct ism_job *job = pair.team->job;
-    const uint64_t start = ism_trace_begin(job);
-    char *mapped = ism_place_pointer(job, dest, pair.pe);
-    enum ism_status status = ISM_OK;
-    if (mapped == NULL)
-        status = job->network->ops->put(job->network, call_to(pair, false), dest, source, size);
-    else if (mapped != source)
-        ism_copy(mapped, source, size);
-    ism_trace_end(job, "collective put", start,
-                  (struct ism_traffic){.peer = pair.pe, .sent = size});
-    return status;
-}
-
-static enum ism_status get(struct ism_pair pair, void *dest, struct ism_place source, size_t size,
-                           bool nonblocking)
-{
-    if (size == 0)
-        return ISM_OK;
-    const struct ism_job *job = pair.team->job;
-    const uint64_t start = ism_trace_begin(job);
-    const char *mapped = ism_place_pointer(job, source, pair.pe);
-    enum ism_status status = ISM_OK;
-    if (mapped == NULL)
-        status =
-            job->network->ops->get(job->network, call_to(pair, nonblocking), dest, source, size);
-    else if (mapped != dest)
-        ism_copy(dest, mapped, size);
-    ism_trace_end(job, "collective get", start,
-                  (struct ism_traffic){.peer = pair.pe, .fetched = size});
-    return status;
+    return move(pair, ISM_PUT, dest, source, size, false);
 }
 
 enum ism_status ism_pair_get(struct ism_pair pair, void *dest, struct ism_place source, size_t size)
 {
-    return get(pair, dest, source, size, false);
+    return move(pair, ISM_GET, source, dest, size, false);
 }
 
 enum ism_status ism_pair_start_get(struct ism_pair pair, void *dest, struct ism_place source,
                                    size_t size)
 {
-    return get(pair, dest, source, size, true);
+    return move(pair, ISM_GET, source, dest, size, true);
 }
 
 enum ism_status ism_pair_quiet(struct ism_pair pair)
 {
-    struct ism_network *network = pair.team->job->network;
-    return network->ops->quiet(network, call_to(pair, false));
+    return ism_quiet_network(pair.team->job, pair.call, pair.pe);
 }
 
 enum ism_status ism_pair_send(struct ism_pair pair, const void *data, size_t size)
 {
-    struct ism_network *network = pair.team->job->network;
-    return network->ops->send(network, call_to(pair, false), pair.team->id, data, size);
+    return ism_send(pair.team->job, call_to(pair, false), pair.team->id, data, size);
 }
 
 struct ism_message *ism_pair_receive(struct ism_pair pair)
 {
-    struct ism_job *job = pair.team->job;
-    struct ism_wait wait = ism_wait_begin(&job->waits, pair.call, pair.pe);
-    struct ism_message *message;
-    do
-        message = job->network->ops->receive(job->network, pair.pe, pair.team->id);
-    while (message == NULL && ism_wait_pause(&wait));
-    (void)ism_wait_end(&wait);
-    return message;
+    return ism_receive(pair.team->job, call_to(pair, false), pair.team->id);
 }
 
 void ism_pair_discard(struct ism_pair pair, struct ism_message *message)
 {
-    struct ism_network *network = pair.team->job->network;
-    network->ops->discard(network, message);
+    ism_discard(pair.team->job, message);
 }
 
 enum ism_status ism_pair_expect(struct ism_pair pair, size_t size, struct ism_message **message)

@@ -26,7 +26,7 @@ enum ism_status ism_pair_get(struct ism_pair pair, void *dest, struct ism_place 
 enum ism_status ism_pair_start_get(struct ism_pair pair, void *dest, struct ism_place source,
                                    size_t size);
 
-/* The other PE may be ISM_ALL_PES. Only in a job with a network. */
+/* The other PE may be ISM_ALL_PES. */
 enum ism_status ism_pair_quiet(struct ism_pair pair);
 
 /* Messages go through the network, and arrive in order and after earlier puts. A team has one

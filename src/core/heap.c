@@ -59,7 +59,8 @@ static ISM_COLD bool grow(struct ism_job *job, const char *call, enum ism_region
         return false;
     }
     if (job->network != NULL &&
-        job->network->ops->expose(job->network, heap, region->base, new_size) != ISM_OK) {
+        job->network->ops->expose(job->network, heap,
+                                  (struct ism_span){region->base, new_size, true}) != ISM_OK) {
         ism_shm_shrink(job->shm, index, new_size, size);
         return false;
     }
@@ -71,6 +72,19 @@ static bool back(struct ism_job *job, const char *call, enum ism_region_id heap,
 {
     return end <= atomic_load_explicit(&job->regions[heap].size, memory_order_relaxed) ||
            grow(job, call, heap, end);
+}
+
+enum ism_status ism_heap_back(struct ism_job *job, const char *call, const char *what,
+                              struct ism_range range)
+{
+    struct ism_memory_room room;
+    if (ism_shm_back(job->shm, 0, range.offset, range.offset + range.size, &room))
+        return ISM_OK;
+    return ism_error(
+        ISM_ERR_NO_MEMORY,
+        "%s: out of memory: %s has %s, but %s leaves %s; lower %s, or run fewer ranks per host",
+        call, what, ism_size_text(range.size).text, room.limit, ism_size_text(room.bytes).text,
+        job->heap_size_name);
 }
 
 void *ism_heap_take(struct ism_job *job, const char *call, enum ism_region_id heap, size_t size,

@@ -13,6 +13,10 @@ static inline unsigned ism_heap_index(enum ism_region_id heap)
 /* Sets how much of a region is backed, and so how much the checks accept. */
 void ism_region_set_size(const struct ism_job *job, struct ism_region *region, size_t size);
 
+/* In a job that is on demand: backs whole huge pages of this PE's heap. `what` names them. */
+enum ism_status ism_heap_back(struct ism_job *job, const char *call, const char *what,
+                              struct ism_range range);
+
 /* Allocates, and backs the block with memory. `size` is not 0 and `alignment` is a power of two.
  * NULL on exhaustion, which the job's log explains once. */
 void *ism_heap_take(struct ism_job *job, const char *call, enum ism_region_id heap, size_t size,

@@ -90,12 +90,12 @@ static enum ism_status report_disagreement(struct ism_job *job,
     struct statement own = {.signature = *signature};
     snprintf(own.program, sizeof own.program, "%s", program_invocation_name);
     if (job->pe == 0 || job->pe == other)
-        ism_boot_publish(job->boot, key, &own, sizeof own);
+        ism_control_publish(job->control, key, &own, sizeof own);
     if (job->pe == 0 || job->settings.launcher[0] == '\0') {
         void *values[2] = {NULL, NULL};
         size_t sizes[2] = {0, 0};
-        if (ism_boot_lookup(job->boot, 0, key, 0, &values[0], &sizes[0]) == ISM_OK &&
-            ism_boot_lookup(job->boot, other, key, 0, &values[1], &sizes[1]) == ISM_OK) {
+        if (ism_control_lookup(job->control, 0, key, 0, &values[0], &sizes[0]) == ISM_OK &&
+            ism_control_lookup(job->control, other, key, 0, &values[1], &sizes[1]) == ISM_OK) {
             if (sizes[0] == sizeof own && sizes[1] == sizeof own)
                 explain(job, values[0], values[1], other);
             else
@@ -104,7 +104,7 @@ static enum ism_status report_disagreement(struct ism_job *job,
         free(values[0]);
         free(values[1]);
     }
-    ism_boot_allgather(job->boot, NULL, 0, NULL); /* nobody leaves before it is said */
+    ism_control_allgather(job->control, NULL, 0, NULL); /* nobody leaves before it is said */
     return ISM_ERR_MISMATCH;
 }
 
@@ -140,47 +140,42 @@ static bool is_oversubscribed(const struct ism_job *job, const struct host_entry
     return false;
 }
 
-static enum ism_status evaluate(struct ism_job *job, const struct host_entry *entries,
-                                struct ism_host_map *host_map)
+static enum ism_status evaluate(struct ism_job *job, const struct host_entry *entries)
 {
     const size_t slots = 2 * (size_t)job->n_pes;
     int *firsts = calloc(slots, sizeof *firsts);
     job->host_of = calloc((size_t)job->n_pes, sizeof *job->host_of);
-    if (firsts == NULL || job->host_of == NULL) {
+    job->place_of = calloc((size_t)job->n_pes, sizeof *job->place_of);
+    if (firsts == NULL || job->host_of == NULL || job->place_of == NULL) {
         free(firsts);
         return ism_memory_error("the table of hosts");
     }
     number_hosts(job, entries, firsts, slots);
-    free(firsts);
-
-    host_map->one_machine = true;
+    int *counts = memset(firsts, 0, slots * sizeof *firsts); /* by host */
+    job->one_machine = true;
     for (int pe = 0; pe < job->n_pes; pe++) {
-        host_map->one_machine &= entries[pe].namespace == entries[0].namespace;
-        if (!ism_job_shares_host(job, pe))
-            continue;
-        if (job->n_local == 0)
-            host_map->first_local = pe;
-        if (pe == job->pe)
-            host_map->local = job->n_local;
-        job->n_local++;
+        job->one_machine &= entries[pe].namespace == entries[0].namespace;
+        job->place_of[pe] = counts[job->host_of[pe]]++;
     }
+    job->n_local = counts[job->host_of[job->pe]];
+    free(counts);
+
     job->waits.oversubscribed = is_oversubscribed(job, entries);
     return ISM_OK;
 }
 
-enum ism_status ism_host_map_build(struct ism_job *job, const struct ism_job_signature *signature,
-                                   struct ism_host_map *host_map)
+enum ism_status ism_host_map_build(struct ism_job *job, const struct ism_job_signature *signature)
 {
     struct host_entry *entries = calloc((size_t)job->n_pes, sizeof *entries);
     if (entries == NULL)
         return ism_memory_error("the table of PEs");
     const struct host_entry own = own_entry(job, signature);
-    enum ism_status status = ism_boot_allgather(job->boot, &own, sizeof own, entries);
+    enum ism_status status = ism_control_allgather(job->control, &own, sizeof own, entries);
     for (int pe = 1; pe < job->n_pes && status == ISM_OK; pe++)
         if (entries[pe].signature != entries[0].signature)
             status = report_disagreement(job, signature, pe);
     if (status == ISM_OK)
-        status = evaluate(job, entries, host_map);
+        status = evaluate(job, entries);
     free(entries);
     return status;
 }

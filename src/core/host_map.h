@@ -16,14 +16,7 @@ struct ism_job_signature {
     uint32_t unused; /* no padding, since the bytes are digested */
 };
 
-struct ism_host_map {
-    int first_local; /* the job's number for this host's first PE */
-    int local;       /* this PE's number on its host */
-    bool one_machine;
-};
-
-/* Collective. Also sets the job's hosts, n_local and waits.oversubscribed. */
-enum ism_status ism_host_map_build(struct ism_job *job, const struct ism_job_signature *signature,
-                                   struct ism_host_map *host_map);
+/* Collective. Sets the job's hosts and places, n_local, one_machine and waits.oversubscribed. */
+enum ism_status ism_host_map_build(struct ism_job *job, const struct ism_job_signature *signature);
 
 #endif

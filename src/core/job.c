@@ -1,5 +1,6 @@
 #include "core/job.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
@@ -7,25 +8,30 @@
 
 #include "base/log.h"
 #include "base/numbers.h"
-#include "bootstrap/ending.h"
 #include "config.h"
+#include "control/ending.h"
 #include "core/heap.h"
 #include "core/host_map.h"
 #include "core/jobs.h"
 #include "core/last_thread.h"
+#include "core/router.h"
 #include "core/trace.h"
+#include "transport/shm/neighbour.h"
 #include "transport/shm/shm.h"
 
 static void report_stall(void *context, uint64_t waited, bool fatal)
 {
     const struct ism_job *job = context;
-    ism_boot_report_stall(job->boot, waited, fatal);
+    ism_control_report_stall(job->control, waited, fatal);
 }
 
 static void describe(void *context, struct ism_text *text)
 {
     struct ism_job *job = context;
     ism_waits_describe(&job->waits, text);
+    ism_waits_describe(ism_process_waits(), text);
+    if (text->length == 0)
+        ism_text_add(text, "outside the library");
 }
 
 static enum ism_status map_region(struct ism_job *job, enum ism_region_id id)
@@ -34,14 +40,14 @@ static enum ism_status map_region(struct ism_job *job, enum ism_region_id id)
     region->mapped = calloc((size_t)job->n_pes, sizeof *region->mapped);
     if (region->mapped == NULL)
         return ism_memory_error("the table of PEs");
-    for (int pe = 0, local = 0; pe < job->n_pes; pe++) {
+    for (int pe = 0; pe < job->n_pes; pe++) {
         if (!ism_job_shares_host(job, pe))
             continue;
+        const int local = job->place_of[pe];
         if (id != ISM_REGION_GLOBALS)
             region->mapped[pe] = ism_shm_heap(job->shm, ism_heap_index(id), local);
         else
             region->mapped[pe] = pe == job->pe ? region->base : ism_shm_globals(job->shm, local);
-        local++;
     }
     region->base = region->mapped[job->pe];
     return ISM_OK;
@@ -66,8 +72,8 @@ static enum ism_status open_globals(struct ism_job *job, const struct ism_image 
     ism_region_set_size(job, region, image->size);
     enum ism_status status = map_region(job, ISM_REGION_GLOBALS);
     if (status == ISM_OK && job->network != NULL)
-        status =
-            job->network->ops->expose(job->network, ISM_REGION_GLOBALS, image->base, image->size);
+        status = job->network->ops->expose(job->network, ISM_REGION_GLOBALS,
+                                           (struct ism_span){image->base, image->size, true});
     return status;
 }
 
@@ -76,9 +82,9 @@ static enum ism_status open_waits(struct ism_job *job)
     job->bells = calloc((size_t)job->n_pes, sizeof(struct ism_bell *));
     if (job->bells == NULL)
         return ism_memory_error("the table of PEs");
-    for (int pe = 0, local = 0; pe < job->n_pes; pe++)
+    for (int pe = 0; pe < job->n_pes; pe++)
         if (ism_job_shares_host(job, pe))
-            job->bells[pe] = ism_shm_bell(job->shm, local++);
+            job->bells[pe] = ism_shm_bell(job->shm, job->place_of[pe]);
     job->waits.bell = job->bells[job->pe];
     job->waits.stall_after = job->settings.stall_time;
     job->waits.timeout_after = job->settings.timeout_time;
@@ -87,16 +93,61 @@ static enum ism_status open_waits(struct ism_job *job)
     return ISM_OK;
 }
 
-static enum ism_status open_network(struct ism_job *job, bool one_machine)
+static enum ism_status open_network(struct ism_job *job)
 {
-    const struct ism_network_config config = {job->boot, &job->settings, &job->waits, one_machine};
-    const enum ism_status status = ism_network_open(&config, &job->network);
+    const struct ism_network_config config = {job->control, &job->settings, &job->waits,
+                                              job->one_machine};
+    struct ism_network *network;
+    const enum ism_status status = ism_network_open(&config, &network);
     if (status == ISM_OK) {
-        job->waits.network = job->network;
-        job->waits.poll = job->network->ops->poll;
-        job->waits.release = job->network->ops->release;
+        job->waits.poll = network->ops->poll;
+        job->waits.release = network->ops->release;
+        /* Both are sequentially consistent, and publish the network to threads that already run. */
+        job->waits.network = network;
+        job->network = network;
     }
     return status;
+}
+
+/* For a job that has no need of it. ISOMEM_REQUIRE_RDMA makes its absence an error. */
+static bool can_have_network(const struct ism_job *job)
+{
+    return ism_network_is_built_in() || job->settings.require_rdma;
+}
+
+enum ism_status ism_grant_access(struct ism_job *job, struct ism_call call, unsigned region,
+                                 struct ism_span memory)
+{
+    pthread_mutex_lock(&job->access_lock);
+    enum ism_status status = call.by_network && job->network == NULL && can_have_network(job)
+                                 ? open_network(job)
+                                 : ISM_OK;
+    const enum ism_route route = ism_choose_route(job, call, region);
+    if (status == ISM_OK && route == ISM_ROUTE_NETWORK)
+        status = job->network->ops->expose(job->network, region, memory);
+    else if (status == ISM_OK && route == ISM_ROUTE_NEIGHBOUR)
+        status = ism_neighbours_serve(job->neighbours);
+    pthread_mutex_unlock(&job->access_lock);
+    return status;
+}
+
+static bool is_registered(void *registry, struct ism_span range)
+{
+    return ism_registry_find(registry, range) != NULL;
+}
+
+/* The bounce areas lie before the sync area. */
+static enum ism_status open_on_demand(struct ism_job *job)
+{
+    job->neighbours = ism_neighbours_create(
+        &(struct ism_neighbours_config){job->sync_area, job->n_local, job->place_of[job->pe],
+                                        &job->waits, job->control, is_registered, &job->registry});
+    job->sync_area = (char *)job->sync_area + (size_t)job->n_local * ISM_BOUNCE_AREA_SIZE;
+    if (job->neighbours == NULL)
+        return ISM_ERR_NO_MEMORY;
+    return ism_shm_open_heaps(job->shm, 0, ism_shm_heap_capacity(job->shm))
+               ? ISM_OK
+               : ism_system_error(errno, "cannot map the heaps of this host");
 }
 
 /* Hosts may have reserved different amounts; the heap is symmetric up to the least. This is also
@@ -107,7 +158,8 @@ static enum ism_status agree_on_capacity(struct ism_job *job, size_t *capacity)
     if (all == NULL)
         return ism_memory_error("the table of PEs");
     *capacity = ism_shm_heap_capacity(job->shm);
-    const enum ism_status status = ism_boot_allgather(job->boot, capacity, sizeof *capacity, all);
+    const enum ism_status status =
+        ism_control_allgather(job->control, capacity, sizeof *capacity, all);
     for (int pe = 0; pe < job->n_pes && status == ISM_OK; pe++)
         *capacity = ism_min(*capacity, all[pe]);
     free(all);
@@ -129,29 +181,34 @@ static enum ism_status assemble(struct ism_job *job, const struct ism_job_config
         .checks = job->settings.checks,
         .tracing = job->settings.trace_file[0] != '\0'};
     job->heap_grows = signature.heap_size == ISM_SIZE_UNSET;
-    struct ism_host_map host_map = {0};
-    enum ism_status status = ism_host_map_build(job, &signature, &host_map);
+    enum ism_status status = ism_host_map_build(job, &signature);
+
     if (status != ISM_OK)
         return status;
 
-    const struct ism_shm_config shm = {.first_pe = host_map.first_local,
-                                       .n_local = job->n_local,
-                                       .local = host_map.local,
-                                       .n_heaps = config->second_heap ? 2 : 1,
-                                       .heap_size = signature.heap_size,
-                                       .heap_tail = config->heap_tail,
-                                       .sync_area_size = config->sync_area_size,
-                                       .globals = config->share_globals ? &image : NULL};
-    status = ism_shm_open(job->boot, &shm, &job->shm);
+    int first_local = 0;
+    while (!ism_job_shares_host(job, first_local))
+        first_local++;
+    const struct ism_shm_config shm = {
+        .first_pe = first_local,
+        .n_local = job->n_local,
+        .local = job->place_of[job->pe],
+        .n_heaps = config->second_heap ? 2 : 1,
+        .heap_size = signature.heap_size,
+        .heap_tail = config->heap_tail,
+        .sync_area_size = config->sync_area_size + (config->on_demand ? ISM_BOUNCE_AREA_SIZE : 0),
+        .globals = config->share_globals ? &image : NULL};
+    status = ism_shm_open(job->control, &shm, &job->shm);
     if (status != ISM_OK)
         return status;
     job->sync_area = ism_shm_sync_area(job->shm);
 
     status = open_waits(job);
-    const bool needs_network = job->n_hosts > 1 || signature.wants_network ||
-                               (config->wants_network && job->settings.require_rdma);
-    if (status == ISM_OK && needs_network)
-        status = open_network(job, host_map.one_machine);
+    if (status == ISM_OK && config->on_demand)
+        status = open_on_demand(job);
+    if (status == ISM_OK && (job->n_hosts > 1 || (config->wants_network && can_have_network(job))))
+        status = open_network(job);
+
     if (status == ISM_OK && signature.tracing)
         status = ism_trace_start(job);
     if (status == ISM_OK && config->share_globals)
@@ -170,6 +227,9 @@ static enum ism_status assemble(struct ism_job *job, const struct ism_job_config
 static void dismantle(struct ism_job *job)
 {
     ism_trace_discard(job);
+    if (job->neighbours != NULL)
+        ism_neighbours_destroy(job->neighbours);
+    ism_registry_clear(&job->registry);
     for (size_t id = 0; id < ISM_REGION_COUNT; id++) {
         if (job->regions[id].allocator != NULL)
             ism_allocator_destroy(job->regions[id].allocator);
@@ -179,6 +239,8 @@ static void dismantle(struct ism_job *job)
         ism_shm_close(job->shm);
     free(job->bells);
     free(job->host_of);
+    free(job->place_of);
+    pthread_mutex_destroy(&job->access_lock);
     pthread_mutex_destroy(&job->waits.lock);
     memset(job, 0, sizeof *job);
 }
@@ -200,24 +262,27 @@ enum ism_status ism_job_start(struct ism_job *job, const struct ism_job_config *
     memset(job, 0, sizeof *job);
     enum ism_status status = ism_settings_read(&job->settings);
     if (status == ISM_OK)
-        status = ism_boot_open(&config->boot, &job->settings, &job->boot);
+        status = ism_boot_open(&config->boot, &job->settings, &job->control);
     if (status != ISM_OK)
         return status;
-    job->pe = ism_boot_pe(job->boot);
-    job->n_pes = ism_boot_n_pes(job->boot);
+    job->pe = ism_control_pe(job->control);
+    job->n_pes = ism_control_n_pes(job->control);
     job->heap_size_name =
         config->heap_size_name != NULL ? config->heap_size_name : "SHMEM_SYMMETRIC_SIZE";
     pthread_mutex_init(&job->waits.lock, NULL);
+    pthread_mutex_init(&job->access_lock, NULL);
+    ism_registry_init(&job->registry, ISM_REGION_COUNT);
 
     status = assemble(job, config);
     if (status != ISM_OK) {
         if (job->network != NULL)
             job->network->ops->close(job->network, true);
-        ism_boot_abandon(job->boot);
+        ism_control_abandon(job->control);
         dismantle(job);
         return status;
     }
-    ism_boot_watch(job->boot, describe, job);
+    ism_process_waits(); /* before a report needs them */
+    ism_control_watch(job->control, describe, job);
     job->background = config->boot.background;
     ism_job_make_current(job);
     ism_exit_after_last_thread();
@@ -234,14 +299,17 @@ void ism_job_stop(struct ism_job *job)
         ism_trace_finish(job);
     if (job->network != NULL)
         job->network->ops->close(job->network, false);
-    ism_boot_close(job->boot);
+    else if (job->neighbours != NULL) /* other PEs may have opened theirs on demand */
+        for (int i = 0; i < ISM_CLOSING_BARRIERS; i++)
+            ism_control_allgather(job->control, NULL, 0, NULL);
+    ism_control_close(job->control);
     dismantle(job);
 }
 
 void ism_job_end(struct ism_job *job, int status)
 {
     if (ism_job_is_running(job))
-        ism_boot_end_job(job->boot, status);
+        ism_control_end_job(job->control, status);
     ism_begin_ending(status, ISM_TIME_TO_EXIT);
     _exit(status);
 }

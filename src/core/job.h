@@ -11,13 +11,14 @@
 #include "base/wait.h"
 #include "bootstrap/bootstrap.h"
 #include "core/allocator.h"
+#include "core/registry.h"
 #include "transport/network.h"
 
 enum ism_region_id {
     ISM_REGION_HEAP,
     ISM_REGION_GLOBALS,
     ISM_REGION_SECOND_HEAP, /* CANN's HOST_SIDE */
-    ISM_REGION_COUNT        /* higher numbers are free for memory that is not symmetric */
+    ISM_REGION_COUNT        /* higher numbers are the registry's */
 };
 
 /* A range of symmetric memory. An object has the same offset in it on every PE. */
@@ -42,7 +43,10 @@ struct ism_job_config {
     bool second_heap;           /* of the same size */
     bool share_globals;         /* the executable's variables; one job of a process at most */
     bool wants_network;         /* open it even on one host, if it is built in */
-    size_t sync_area_size;      /* per local PE; see ism_job.sync area */
+    /* The heap is open from the start, takes memory as it is touched, and has no allocations. Peers
+     * reach it, and registered memory, only after ism_grant_access. */
+    bool on_demand;
+    size_t sync_area_size; /* per local PE; see ism_job.sync_area */
 };
 
 /* The interfaces own the storage, so that OpenSHMEM's can lie at a fixed address. A job that is not
@@ -51,33 +55,46 @@ struct ism_job {
     struct ism_region regions[ISM_REGION_COUNT];
     int n_pes;
     int pe;
-    struct ism_network *network; /* NULL if the job has none */
+    _Atomic(struct ism_network *) network; /* NULL while the job has none */
 
     int n_hosts;
     int *host_of;            /* by PE; hosts are numbered in the order of their first PEs */
+    int *place_of;           /* by PE: its number among those of its host */
     int n_local;             /* PEs on this host */
     struct ism_bell **bells; /* by PE; NULL on another host */
     void *sync_area; /* n_local * sync_area_size bytes that this host's PEs share, zero at first */
 
     struct ism_waits waits;
-    struct ism_boot *boot;
+    struct ism_control *control;
     struct ism_trace *trace; /* NULL unless ISOMEM_TRACE is set */
     struct ism_settings settings;
+    struct ism_registry registry;
 
     /* The rest is the core's own. */
     struct ism_shm *shm;
+    struct ism_neighbours *neighbours; /* only in a job that is on demand */
+    pthread_mutex_t access_lock;       /* for opening the network, and serving neighbours */
     const char *heap_size_name;
     bool background; /* never the current job */
     bool heap_grows;
     bool exhaustion_reported;
-    atomic_bool used_loopback; /* the network has carried data to a PE that is also mapped */
+    bool one_machine;
+    /* Operations that took the network to a PE of this host, and how many a quiet has covered. */
+    _Atomic uint64_t loopback_started;
+    _Atomic uint64_t loopback_completed;
+
     struct ism_job *next;
 };
 
 /* Collective. Reads the settings, meets the other PEs and maps their memory. When it fails on one
  * PE it fails on all, and leaves nothing behind. A process that exits with the job running ends it
- * as ism_boot_leave says. */
+ * as ism_control_leave says. */
 enum ism_status ism_job_start(struct ism_job *job, const struct ism_job_config *config);
+
+/* Lets call.pe reach `memory` of this PE as `region`, by the route of that call. If the call asks
+ * for the network, opens it where it is built in. */
+enum ism_status ism_grant_access(struct ism_job *job, struct ism_call call, unsigned region,
+                                 struct ism_span memory);
 
 /* Collective, after a quiet and a barrier. */
 void ism_job_stop(struct ism_job *job);

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "control/ending.h"
 #include "core/router.h"
 
 /* The current job comes first, and background jobs last. */
@@ -30,7 +31,7 @@ static void take_exit_step(void)
         struct ism_network *network = job->network;
         if (exiting.status == 0 && (network == NULL || network->ops->can_quiet(network)))
             ism_quiet(job, "exit", ISM_ALL_PES);
-        ism_boot_leave(job->boot, exiting.status);
+        ism_control_leave(job->control, exiting.status);
     }
 }
 
@@ -94,4 +95,59 @@ void ism_jobs_remove(struct ism_job *job)
     pthread_mutex_lock(&lock);
     jobs = jobs_without(job);
     pthread_mutex_unlock(&lock);
+}
+
+/* The lock keeps the job from stopping meanwhile. */
+static void report_stall(void *context, uint64_t waited, bool fatal)
+{
+    pthread_mutex_lock(&lock);
+    if (jobs != NULL && exiting.owner == getpid()) {
+        ism_control_report_stall(jobs->control, waited, fatal);
+        pthread_mutex_unlock(&lock);
+        return;
+    }
+    pthread_mutex_unlock(&lock);
+    char buffer[512];
+    struct ism_text doing = ism_text_over(buffer, sizeof buffer);
+    ism_waits_describe(context, &doing);
+    ism_log(ISM_LOG_FATAL, "stall report: this process has waited %.1f s %s; %s",
+            ism_seconds(waited), buffer,
+            fatal ? "ISOMEM_TIMEOUT_SECONDS ends it"
+                  : "the wait goes on (ISOMEM_TIMEOUT_SECONDS would end it)");
+    if (fatal) {
+        ism_begin_ending(EXIT_FAILURE, ISM_TIME_TO_FAIL);
+        _exit(EXIT_FAILURE);
+    }
+}
+
+/* They never spin, since what they wait for needs a core too. */
+static struct ism_bell process_bell;
+static struct ism_waits process_waits = {
+    .bell = &process_bell, .oversubscribed = true, .job = &process_waits, .stalled = report_stall};
+
+static void forget_waits(void)
+{
+    pthread_mutex_init(&process_waits.lock, NULL);
+    LIST_INIT(&process_waits.long_waits);
+}
+
+static void prepare_waits(void)
+{
+    struct ism_settings settings;
+    char mistake[1]; /* is for init to report */
+    ism_log_capture(mistake, sizeof mistake);
+    if (ism_settings_read(&settings) == ISM_OK) {
+        process_waits.stall_after = settings.stall_time;
+        process_waits.timeout_after = settings.timeout_time;
+    }
+    ism_log_capture(NULL, 0);
+    forget_waits();
+    pthread_atfork(NULL, NULL, forget_waits);
+}
+
+struct ism_waits *ism_process_waits(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, prepare_waits);
+    return &process_waits;
 }

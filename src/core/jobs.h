@@ -11,4 +11,8 @@ void ism_jobs_remove(struct ism_job *job);
  * before it reports the jobs that still run. */
 void ism_jobs_finalize_at_exit(void (*finalize)(void));
 
+/* For waits that belong to no one job, such as those for a stream. Every job's stall report has
+ * them. The first call reads the settings, and so must not be made inside a kernel. */
+struct ism_waits *ism_process_waits(void);
+
 #endif

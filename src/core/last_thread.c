@@ -2,16 +2,15 @@
  * doubt never ends a process. */
 #include "core/last_thread.h"
 
-#include <dirent.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/proc.h"
 #include "base/thread.h"
 
 static const char library_prefix[] = "isomem-";
@@ -23,80 +22,47 @@ static bool has_farewell;
 static _Atomic pid_t watched_process; /* a forked child has no watcher yet */
 static sigset_t program_mask;
 
-struct thread {
-    char name[16];
-    bool has_ended; /* the main thread stays listed as long as the process lives */
-    long n_threads; /* of the process */
-};
-
-/* Id 0 is the main thread. */
-static bool read_thread(long id, struct thread *thread)
-{
-    enum {
-        STATE_FIELD = 3,
-        THREADS_FIELD = 20
-    };
-    char line[512];
-    snprintf(line, sizeof line, id == 0 ? "/proc/self/stat" : "/proc/self/task/%ld/stat", id);
-    FILE *file = fopen(line, "re");
-    if (file == NULL)
-        return false;
-    line[fread(line, 1, sizeof line - 1, file)] = '\0';
-    fclose(file);
-
-    const char *name = strchr(line, '(');
-    const char *field = strrchr(line, ')');
-    if (name == NULL || field == NULL)
-        return false;
-    snprintf(thread->name, sizeof thread->name, "%.*s", (int)(field - name - 1), name + 1);
-    for (int i = STATE_FIELD; (field = strchr(field + 1, ' ')) != NULL; i++) {
-        if (i == STATE_FIELD)
-            thread->has_ended = field[1] == 'Z';
-        if (i == THREADS_FIELD) {
-            thread->n_threads = strtol(field, NULL, 10);
-            return true;
-        }
-    }
-    return false;
-}
+static const char tasks[] = "/proc/self/task";
 
 /* The threads that run beside the caller. */
 struct tally {
+    struct ism_proc_stat
+        first; /* the main thread, which stays listed as long as the process lives */
+    long listed;
     int library;
     int program;
+    bool has_network;
+    bool has_ucx;
     bool complete; /* no thread came or went meanwhile */
 };
+
+static void count_thread(int id, void *context)
+{
+    struct tally *tally = context;
+    struct ism_proc_stat thread;
+    if (!ism_proc_stat(tasks, id, &thread))
+        return;
+    tally->listed++;
+    if (thread.is_zombie || id == gettid())
+        return;
+    /* The program's threads inherit its name, which may look like one of ours. */
+    const bool renamed = strcmp(thread.name, tally->first.name) != 0;
+    if (renamed && strncmp(thread.name, library_prefix, strlen(library_prefix)) == 0)
+        tally->library++;
+    else
+        tally->program++;
+    tally->has_network |= renamed && strcmp(thread.name, network_thread) == 0;
+    tally->has_ucx |= renamed && strcmp(thread.name, ucx_thread) == 0;
+}
 
 static struct tally count_threads(void)
 {
     struct tally tally = {0};
-    struct thread first;
-    DIR *tasks = read_thread(0, &first) ? opendir("/proc/self/task") : NULL;
-    if (tasks == NULL)
+    if (!ism_proc_stat(tasks, 0, &tally.first))
         return tally;
-    long listed = 0;
-    bool has_network = false;
-    bool has_ucx = false;
-    for (const struct dirent *entry; (entry = readdir(tasks)) != NULL;) {
-        const long id = strtol(entry->d_name, NULL, 10);
-        struct thread thread;
-        if (id == 0 || !read_thread(id, &thread))
-            continue;
-        listed++;
-        if (thread.has_ended || id == gettid())
-            continue;
-        /* The program's threads inherit its name, which may look like one of ours. */
-        const bool renamed = strcmp(thread.name, first.name) != 0;
-        if (renamed && strncmp(thread.name, library_prefix, strlen(library_prefix)) == 0)
-            tally.library++;
-        else
-            tally.program++;
-        has_network |= renamed && strcmp(thread.name, network_thread) == 0;
-        has_ucx |= renamed && strcmp(thread.name, ucx_thread) == 0;
-    }
-    closedir(tasks);
-    tally.program -= has_network && has_ucx;
-    tally.complete = read_thread(0, &first) && first.n_threads == listed;
+    ism_proc_each(tasks, count_thread, &tally);
+    tally.program -= tally.has_network && tally.has_ucx;
+    tally.complete = ism_proc_stat(tasks, 0, &tally.first) && tally.first.n_threads == tally.listed;
     return tally;
 }
 

@@ -1,14 +1,11 @@
-/* The router: checks an operation, and sends it through shared memory or the network.
+/* The router's front: checks the addresses that a program gives, and executes the operation.
  *
  * A mistake is logged and comes back as a status with nothing done; the interface decides whether
  * it ends the job. A count of 0 does nothing. Everything here is thread-safe. */
 #ifndef ISM_CORE_ROUTER_H
 #define ISM_CORE_ROUTER_H
 
-#include "base/atomic.h"
-#include "base/copy.h"
-#include "core/address.h"
-#include "core/job.h"
+#include "core/operation.h"
 
 /* `count` elements of `width` bytes. */
 enum ism_status ism_put(struct ism_job *job, struct ism_call call, void *dest, const void *source,
@@ -48,13 +45,12 @@ enum ism_status ism_update(struct ism_job *job, struct ism_call call, void *targ
  * sent even when the count is 0. */
 enum ism_status ism_put_signal(struct ism_job *job, struct ism_call call, void *dest,
                                const void *source, size_t count, size_t width, void *signal,
-                               const struct ism_atomic *update);
+                               const struct ism_atomic *atomic);
 
-/* Orders earlier puts and atomics before later ones, per target. */
-enum ism_status ism_fence(struct ism_job *job, const char *call);
-
-/* Completes earlier operations to `pe`, which may be ISM_ALL_PES. */
-enum ism_status ism_quiet(struct ism_job *job, const char *call, int pe);
+/* For the router's own files: checks the call's PE and link and `size` bytes at `address`, and aims
+ * the operation there. The source of a get may also be one of the executable's constants. */
+enum ism_status ism_aim(struct ism_job *job, struct ism_operation *operation, const void *address,
+                        size_t size, enum ism_extent_check check);
 
 /* The links to a PE, in ISM_MAX_LINKS entries at most; none in a job without a network. */
 size_t ism_links(struct ism_job *job, int pe, struct ism_link_info *links);

@@ -70,13 +70,13 @@ enum ism_status ism_trace_start(struct ism_job *job)
 
     /* Clocks differ between hosts, so each host counts from when it left this barrier. */
     if (status == ISM_OK)
-        status = ism_boot_allgather(job->boot, NULL, 0, NULL);
+        status = ism_control_allgather(job->control, NULL, 0, NULL);
     uint64_t *times = calloc((size_t)job->n_pes, sizeof *times);
     if (times == NULL)
         return ism_memory_error("the trace");
     trace->origin = ism_now();
     if (status == ISM_OK)
-        status = ism_boot_allgather(job->boot, &trace->origin, sizeof *times, times);
+        status = ism_control_allgather(job->control, &trace->origin, sizeof *times, times);
     for (int pe = 0; pe < job->n_pes; pe++)
         if (ism_job_shares_host(job, pe))
             trace->origin = ism_min(trace->origin, times[pe]);
@@ -163,8 +163,8 @@ static void gather(struct ism_job *job, const char *name,
             ism_log(ISM_LOG_ERROR, "ISOMEM_TRACE: out of memory; this PE's part is incomplete");
         for (size_t at = 0; at <= size; at += piece) { /* a short piece is the last */
             snprintf(key, sizeof key, "%s.%zu", name, at / piece);
-            ism_boot_publish(job->boot, key, text != NULL ? text + at : "",
-                             ism_min(piece, size - at));
+            ism_control_publish(job->control, key, text != NULL ? text + at : "",
+                                ism_min(piece, size - at));
         }
         free(text);
         return;
@@ -174,7 +174,7 @@ static void gather(struct ism_job *job, const char *name,
         for (size_t index = 0; size == piece; index++) {
             void *value;
             snprintf(key, sizeof key, "%s.%zu", name, index);
-            if (ism_boot_lookup(job->boot, pe, key, 0, &value, &size) != ISM_OK)
+            if (ism_control_lookup(job->control, pe, key, 0, &value, &size) != ISM_OK)
                 return;
             if (size != 0)
                 fwrite(value, 1, size, file);

@@ -1,2 +1,1 @@
-isomem_layer(device
-  block_barrier.c block_pool.c copier.c kernel.c memory.c profile.c stream.c trap.c view.c)
+isomem_layer(device block_barrier.c block_pool.c kernel.c memory.c profile.c stream.c trap.c view.c)

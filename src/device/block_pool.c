@@ -11,7 +11,6 @@
 #include "base/log.h"
 #include "base/thread.h"
 #include "base/wait.h"
-#include "device/copier.h"
 
 /* A worker's memory: a guard, the scratch, a guard, and the stack for signals. The guards turn an
  * overrun of the scratch into a fault. Each part is whole pages on every machine. */
@@ -38,7 +37,7 @@ struct ism_block_pool {
     void *argument;
     atomic_uint running;
     sem_t done;
-    struct ism_copier copier;
+
     struct worker workers[ISM_MAX_BLOCKS];
 };
 
@@ -92,7 +91,7 @@ struct ism_block_pool *ism_block_pool_create(void)
     memset(pool, 0, sizeof *pool);
     pthread_mutex_init(&pool->lock, NULL);
     sem_init(&pool->done, 0, 0);
-    ism_copier_init(&pool->copier);
+
     return pool;
 }
 
@@ -112,7 +111,7 @@ void ism_block_pool_destroy(struct ism_block_pool *pool)
             pthread_join(pool->workers[i].thread, NULL);
         release_worker(&pool->workers[i]);
     }
-    ism_copier_finish(&pool->copier);
+
     sem_destroy(&pool->done);
     pthread_mutex_destroy(&pool->lock);
     free(pool);
@@ -166,11 +165,6 @@ void ism_block_pool_run(struct ism_block_pool *pool, unsigned n_workers, ism_wor
 bool ism_block_pool_includes_caller(const struct ism_block_pool *pool)
 {
     return working_for != NULL && (pool == NULL || pool == working_for);
-}
-
-struct ism_copier *ism_block_pool_copier(struct ism_block_pool *pool)
-{
-    return &pool->copier;
 }
 
 struct ism_bell *ism_block_pool_bell(struct ism_block_pool *pool)

@@ -31,8 +31,6 @@ void ism_block_pool_run(struct ism_block_pool *pool, unsigned n_workers, ism_wor
 /* Whether this thread is at work on a worker of `block pool`, or of any if that is NULL. */
 bool ism_block_pool_includes_caller(const struct ism_block_pool *pool);
 
-struct ism_copier *ism_block_pool_copier(struct ism_block_pool *pool);
-
 /* Where blocks sleep for each other. On the PE's bell, every message would wake them all. */
 struct ism_bell *ism_block_pool_bell(struct ism_block_pool *pool);
 

@@ -5,24 +5,78 @@
 
 #include "base/log.h"
 #include "base/machine.h"
-#include "core/router.h"
+#include "core/jobs.h"
 
 _Thread_local struct ism_block *ism_running_block;
 
-/* For kernels that run without a job. */
-static struct ism_bell lone_bell;
-static struct ism_waits lone_waits = {.bell = &lone_bell, .lock = PTHREAD_MUTEX_INITIALIZER};
+enum {
+    COPIES_AHEAD = 256 /* that a block may have queued */
+};
 
-enum ism_status ism_block_copy(struct ism_block *block, struct ism_copy_order order)
+/* True for the first fault of a kernel. */
+static bool cancel(struct ism_kernel *kernel)
 {
-    return ism_copier_submit(ism_block_pool_copier(block->kernel->pool), order, &block->last_copy);
+    if (atomic_exchange_explicit(&kernel->cancelled, true, memory_order_relaxed))
+        return false;
+    ism_block_barrier_ring(kernel);
+    ism_bell_ring(kernel->waits->bell);
+    return true;
+}
+
+struct copy {
+    struct ism_block *block;
+    struct ism_operation operation;
+};
+
+/* False after a crash. */
+static ISM_NOINLINE bool copy_guarded(struct ism_block *stand_in,
+                                      const struct ism_operation *operation)
+{
+    if (sigsetjmp(*stand_in->exit, 0) != 0)
+        return false;
+    ism_block_guard(stand_in, operation->call.name, operation->call.pe);
+    ism_execute(stand_in->job, operation);
+    return true;
+}
+
+/* The trap takes the copy thread for a block. The real one outlives its copies, and reads their
+ * fault once it has waited for them. */
+static enum ism_status run_copy(void *payload)
+{
+    const struct copy *copy = payload;
+    struct ism_block *block = copy->block;
+    sigjmp_buf exit;
+    struct ism_block stand_in = {
+        .job = block->job, .kernel = block->kernel, .exit = &exit, .is_copier = true};
+    ism_running_block = &stand_in;
+    const bool copied = copy_guarded(&stand_in, &copy->operation);
+    ism_running_block = NULL;
+    if (!copied && cancel(block->kernel)) {
+        block->copy_failed_at = stand_in.failed_at;
+        block->copy_signal = stand_in.signal;
+    }
+    return ISM_OK;
+}
+
+enum ism_status ism_block_copy(struct ism_block *block, const struct ism_operation *operation)
+{
+    const enum ism_status status = ism_stream_copier(block->kernel->stream, &block->copier);
+    if (status != ISM_OK)
+        return status;
+    struct copy *copy = ism_task_create(run_copy, sizeof *copy);
+    if (copy == NULL)
+        return ISM_ERR_NO_MEMORY;
+    *copy = (struct copy){block, *operation};
+    block->last_copy = ism_stream_submit(block->copier, copy);
+    ism_stream_await(operation->call.name, block->copier,
+                     block->last_copy - ism_min(block->last_copy, COPIES_AHEAD));
+    return ISM_OK;
 }
 
 void ism_block_await_copies(struct ism_block *block)
 {
-    if (block->last_copy == 0)
-        return;
-    ism_copier_await(ism_block_pool_copier(block->kernel->pool), block->last_copy);
+    if (block->last_copy != 0)
+        ism_stream_await("a kernel", block->copier, block->last_copy);
     block->last_copy = 0;
 }
 
@@ -66,10 +120,7 @@ static void describe_signal(const struct ism_block *block)
 static void report_fault(const struct ism_block *block)
 {
     struct ism_kernel *kernel = block->kernel;
-    if (atomic_exchange_explicit(&kernel->cancelled, true, memory_order_relaxed))
-        return;
-    ism_block_barrier_ring(kernel);
-    ism_bell_ring(kernel->waits->bell);
+
     if (block->signal != 0)
         describe_signal(block);
     const struct ism_fault fault = {
@@ -110,8 +161,12 @@ static void run_block(void *argument, unsigned index, char *scratch)
     ism_log_capture(NULL, 0);
     ism_wait_configure_thread(NULL, false);
 
+    if (block.copy_signal != 0) {
+        block.failed_at = block.copy_failed_at;
+        block.signal = block.copy_signal;
+    }
     /* An error that a call only returned is a fault too, or its message would be lost. */
-    if (!returned || message[0] != '\0')
+    if (block.copy_signal != 0 || ((!returned || message[0] != '\0') && cancel(kernel)))
         report_fault(&block);
     ism_block_barrier_leave(&block);
 }
@@ -171,9 +226,10 @@ enum ism_status ism_kernel_launch(const char *call, struct ism_stream *stream,
     if (kernel == NULL)
         return ISM_ERR_NO_MEMORY;
     *kernel = (struct ism_kernel){.launch = *launch,
+                                  .stream = stream,
                                   .pool = ism_stream_block_pool(stream),
                                   .waits = ism_job_is_running(launch->job) ? &launch->job->waits
-                                                                           : &lone_waits};
+                                                                           : ism_process_waits()};
     memcpy(kernel->name, launch->name, strnlen(launch->name, sizeof kernel->name - 1));
     if (launch->arguments_size != 0)
         memcpy(kernel->arguments, launch->arguments, launch->arguments_size);

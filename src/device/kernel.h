@@ -5,10 +5,9 @@
 #include <setjmp.h>
 #include <stdalign.h>
 
-#include "core/job.h"
+#include "core/operation.h"
 #include "device/block_barrier.h"
 #include "device/block_pool.h"
-#include "device/copier.h"
 #include "device/profile.h"
 #include "device/stream.h"
 #include "device/trap.h"
@@ -52,6 +51,7 @@ struct ism_launch {
 struct ism_kernel {
     struct ism_launch launch;
     char name[ISM_KERNEL_NAME_MAX];
+    struct ism_stream *stream;
     struct ism_block_pool *pool;
     struct ism_waits *waits;
     struct ism_code_range code;
@@ -70,7 +70,10 @@ struct ism_block {
     uintptr_t stack_top;     /* the kernel's frames lie below */
     struct ism_site guarded; /* see ism_block_guard */
     bool in_library; /* in a call that may hold a lock; static linking hides that from the trap */
-    uint64_t last_copy;    /* the copier's ticket; 0 if nothing is outstanding */
+    bool is_copier;  /* a stand-in, whose crashes go first to a handler that the program has */
+    struct ism_stream *copier;
+    uint64_t last_copy; /* its number there; 0 if nothing is outstanding */
+
     int64_t *frame_starts; /* NULL without a profile */
 
     /* The interface's own. */
@@ -84,6 +87,10 @@ struct ism_block {
     int signal;    /* the one that ended it, or 0 */
     char *message; /* the first error logged on this thread */
     sigjmp_buf *exit;
+
+    /* Written by the copy engine if a copy of this block is the kernel's first fault. */
+    struct ism_site copy_failed_at;
+    int copy_signal;
 };
 
 /* Queues the kernel. If that fails, none of the launch's functions is called. After a fault the
@@ -145,8 +152,9 @@ ISM_INLINE bool ism_may_outlast_call(const void *buffer)
     return block == NULL || (uintptr_t)buffer < frame || (uintptr_t)buffer > block->stack_top;
 }
 
-/* Hands a copy to the copy engine; and waits for all that this block has handed over. */
-enum ism_status ism_block_copy(struct ism_block *block, struct ism_copy_order order);
+/* Hands a mapped transfer to the copy engine; and waits for all that this block has handed over. A
+ * crash of the engine is a fault of this block, which ends at its next poll. */
+enum ism_status ism_block_copy(struct ism_block *block, const struct ism_operation *operation);
 void ism_block_await_copies(struct ism_block *block);
 
 #endif

@@ -1,13 +1,13 @@
 #include "device/stream.h"
 
-#include <errno.h>
 #include <stdalign.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#include "base/clock.h"
+#include "base/handle.h"
 #include "base/log.h"
 #include "base/thread.h"
+#include "core/jobs.h"
 #include "device/block_pool.h"
 
 struct task {
@@ -17,27 +17,29 @@ struct task {
     alignas(max_align_t) unsigned char payload[];
 };
 
-/* Both sides of every hand-over are in this process, so they sleep on conditions with no time-out,
- * and an idle stream costs nothing. */
+/* Its thread sleeps with no time-out, so an idle stream costs nothing. */
 struct ism_stream {
     pthread_mutex_t lock;
     pthread_cond_t queued;
-    pthread_cond_t progressed;
+    struct ism_event progressed;
+
     struct task *first;
     struct task **tail;
     const void *open_series; /* that the next task may continue, or NULL */
     uint64_t submitted;
-    uint64_t completed;
+    _Atomic uint64_t completed; /* sequentially consistent: it publishes the tasks' work */
     unsigned waiters;
     enum ism_status failure;
     bool closing;
 
     pthread_t thread;
     struct ism_block_pool *pool;
-    uint64_t serial; /* in order of creation */
+    _Atomic(struct ism_stream *) copier;
+    uintptr_t handle; /* later streams have greater ones */
     struct ism_stream *next;
 };
 
+static const struct ism_handle_kind kind = {.name = "stream"};
 static pthread_mutex_t registry_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct ism_stream *streams; /* newest first */
 static struct ism_stream *default_stream;
@@ -64,7 +66,7 @@ static void *serve(void *argument)
         if (stream->failure == ISM_OK)
             stream->failure = status;
         stream->completed++;
-        pthread_cond_broadcast(&stream->progressed);
+        ism_event_signal_all(&stream->progressed);
     }
     while (stream->waiters > 0)
         pthread_cond_wait(&stream->queued, &stream->lock);
@@ -81,45 +83,66 @@ static void forget_streams(void)
 
 static void release(struct ism_stream *stream)
 {
-    ism_block_pool_destroy(stream->pool);
-    pthread_cond_destroy(&stream->progressed);
     pthread_cond_destroy(&stream->queued);
     pthread_mutex_destroy(&stream->lock);
     free(stream);
 }
 
+static enum ism_status start(const char *name, struct ism_stream **started)
+{
+    struct ism_stream *stream = calloc(1, sizeof *stream);
+    if (stream == NULL)
+        return ism_memory_error("a stream");
+    stream->tail = &stream->first;
+    pthread_cond_init(&stream->queued, NULL);
+    pthread_mutex_init(&stream->lock, NULL);
+    const enum ism_status status = ism_thread_start(&stream->thread, name, serve, stream);
+    if (status == ISM_OK)
+        *started = stream;
+    else
+        release(stream);
+    return status;
+}
+
+static void stop(struct ism_stream *stream)
+{
+    pthread_mutex_lock(&stream->lock);
+    stream->closing = true;
+    pthread_cond_signal(&stream->queued);
+    pthread_mutex_unlock(&stream->lock);
+    pthread_join(stream->thread, NULL);
+    if (stream->pool != NULL)
+        ism_block_pool_destroy(stream->pool);
+    if (stream->copier != NULL)
+        stop(stream->copier);
+    release(stream);
+}
+
+static void watch_forks(void)
+{
+    ism_process_waits(); /* before a kernel needs them */
+    pthread_atfork(NULL, NULL, forget_streams);
+}
+
 /* Under the registry's lock. */
 static enum ism_status add_stream(struct ism_stream **created)
 {
-    static uint64_t serials;
-    struct ism_stream *stream = calloc(1, sizeof *stream);
-    struct ism_block_pool *pool = stream != NULL ? ism_block_pool_create() : NULL;
-    if (pool == NULL) {
-        free(stream);
-        return ism_memory_error("a stream");
-    }
-    stream->pool = pool;
-    stream->tail = &stream->first;
-    pthread_condattr_t monotonic;
-    pthread_condattr_init(&monotonic);
-    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
-    pthread_cond_init(&stream->progressed, &monotonic);
-    pthread_condattr_destroy(&monotonic);
-    pthread_cond_init(&stream->queued, NULL);
-    pthread_mutex_init(&stream->lock, NULL);
-
-    const enum ism_status status =
-        ism_thread_start(&stream->thread, "isomem-stream", serve, stream);
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, watch_forks);
+    struct ism_stream *stream;
+    enum ism_status status = start("isomem-stream", &stream);
+    if (status != ISM_OK)
+        return status;
+    if ((stream->pool = ism_block_pool_create()) == NULL)
+        status = ism_memory_error("a stream");
+    else if ((stream->handle = ism_handle_create(&kind, NULL, stream)) == 0)
+        status = ISM_ERR_NO_MEMORY;
     if (status != ISM_OK) {
-        release(stream);
+        stop(stream);
         return status;
     }
-    if (serials == 0)
-        pthread_atfork(NULL, NULL, forget_streams);
-    stream->serial = ++serials;
     stream->next = streams;
-    streams = stream;
-    *created = stream;
+    *created = streams = stream;
     return ISM_OK;
 }
 
@@ -131,51 +154,69 @@ enum ism_status ism_stream_create(struct ism_stream **stream)
     return status;
 }
 
-static struct ism_stream **link_to(const void *handle)
+void *ism_stream_handle(const struct ism_stream *stream)
 {
-    struct ism_stream **link = &streams;
-    while (*link != NULL && *link != handle)
-        link = &(*link)->next;
-    return link;
+    return (void *)stream->handle;
 }
 
-void ism_stream_destroy(struct ism_stream *stream)
+enum ism_status ism_stream_copier(struct ism_stream *stream, struct ism_stream **copier)
+{
+    if ((*copier = stream->copier) != NULL)
+        return ISM_OK;
+    pthread_mutex_lock(&stream->lock);
+    const enum ism_status status =
+        (*copier = stream->copier) != NULL ? ISM_OK : start("isomem-copy", copier);
+    stream->copier = *copier;
+    pthread_mutex_unlock(&stream->lock);
+    return status;
+}
+
+void ism_stream_destroy(const char *call, struct ism_stream *stream)
 {
     pthread_mutex_lock(&registry_lock);
-    *link_to(stream) = stream->next;
+    struct ism_stream **link = &streams;
+    while (*link != stream)
+        link = &(*link)->next;
+    *link = stream->next;
+    ism_handle_drop(stream->handle);
     pthread_mutex_unlock(&registry_lock);
 
     pthread_mutex_lock(&stream->lock);
-    stream->closing = true;
-    pthread_cond_signal(&stream->queued);
+    const uint64_t last = stream->submitted;
     pthread_mutex_unlock(&stream->lock);
-    pthread_join(stream->thread, NULL);
-    release(stream);
+    ism_stream_await(call, stream, last);
+    stop(stream);
 }
 
 enum ism_status ism_stream_find(const char *call, void *handle, struct ism_stream **stream)
 {
-    pthread_mutex_lock(&registry_lock);
-    const enum ism_status status =
-        handle == NULL && default_stream == NULL ? add_stream(&default_stream) : ISM_OK;
-    *stream = handle == NULL ? default_stream : *link_to(handle);
-    pthread_mutex_unlock(&registry_lock);
-    if (status != ISM_OK || *stream != NULL)
+    if (handle == NULL) {
+        pthread_mutex_lock(&registry_lock);
+        const enum ism_status status =
+            default_stream == NULL ? add_stream(&default_stream) : ISM_OK;
+        *stream = default_stream;
+        pthread_mutex_unlock(&registry_lock);
         return status;
+    }
+    const struct ism_handle_slot *slot = ism_handle_find(&kind, (uintptr_t)handle);
+    *stream = slot != NULL ? slot->object : NULL;
+    if (slot != NULL)
+        return ISM_OK;
+
     return ism_error(ISM_ERR_INVALID,
                      "%s: %p is not a stream, or has been destroyed; pass one from "
                      "aclrtCreateStream, or NULL for the default stream",
                      call, handle);
 }
 
-void ism_stream_end_default(void)
+void ism_stream_end_default(const char *call)
 {
     pthread_mutex_lock(&registry_lock);
     struct ism_stream *stream = default_stream;
     default_stream = NULL;
     pthread_mutex_unlock(&registry_lock);
     if (stream != NULL)
-        ism_stream_destroy(stream);
+        ism_stream_destroy(call, stream);
 }
 
 void *ism_task_create(ism_task_body *body, size_t size)
@@ -188,7 +229,7 @@ void *ism_task_create(ism_task_body *body, size_t size)
     return task->payload;
 }
 
-void ism_stream_submit_in_series(struct ism_stream *stream, void *payload, const void *series)
+uint64_t ism_stream_submit_in_series(struct ism_stream *stream, void *payload, const void *series)
 {
     struct task *task = (void *)((char *)payload - offsetof(struct task, payload));
     pthread_mutex_lock(&stream->lock);
@@ -196,14 +237,15 @@ void ism_stream_submit_in_series(struct ism_stream *stream, void *payload, const
     stream->open_series = series;
     *stream->tail = task;
     stream->tail = &task->next;
-    stream->submitted++;
+    const uint64_t number = ++stream->submitted;
     pthread_mutex_unlock(&stream->lock);
     pthread_cond_signal(&stream->queued);
+    return number;
 }
 
-void ism_stream_submit(struct ism_stream *stream, void *payload)
+uint64_t ism_stream_submit(struct ism_stream *stream, void *payload)
 {
-    ism_stream_submit_in_series(stream, payload, NULL);
+    return ism_stream_submit_in_series(stream, payload, NULL);
 }
 
 bool ism_stream_series_goes_on(struct ism_stream *stream)
@@ -224,19 +266,42 @@ enum ism_status ism_stream_check_wait(const char *call, const struct ism_stream 
                      call);
 }
 
-/* Takes over the stream's lock. As a waiter, the caller keeps the stream from being freed. */
-static bool drain_and_unlock(struct ism_stream *stream, uint64_t time, enum ism_status *failure)
+static void explain(const void *subject, struct ism_text *text)
 {
-    const struct timespec deadline = ism_timespec(time == ISM_FOREVER ? 0 : ism_now() + time);
-    const uint64_t target = stream->submitted;
-    int error = 0;
+    const struct ism_stream *stream = subject;
+    ism_text_add(text, "waiting for the work on %s",
+                 stream->pool != NULL ? "a stream" : "the copy engine");
+}
+
+static bool await(const char *call, struct ism_stream *stream, uint64_t task, uint64_t deadline)
+{
+    struct ism_wait wait = ism_wait_begin(ism_process_waits(), call, ISM_NO_PEER);
+    wait.event = &stream->progressed;
+    wait.deadline = deadline;
+    wait.ignores_cancel = true;
+    wait.explain = explain;
+    wait.subject = stream;
+    while (stream->completed < task && ism_wait_pause(&wait)) {
+    }
+    return ism_wait_end(&wait) == ISM_OK;
+}
+
+void ism_stream_await(const char *call, struct ism_stream *stream, uint64_t task)
+{
+    await(call, stream, task, 0);
+}
+
+/* Takes over the stream's lock. As a waiter, the caller keeps the stream from being freed. */
+static bool drain_and_unlock(const char *call, struct ism_stream *stream, uint64_t deadline,
+                             enum ism_status *failure)
+{
+    const uint64_t last = stream->submitted;
     stream->open_series = NULL;
     stream->waiters++;
-    while (stream->completed < target && error != ETIMEDOUT)
-        error = time == ISM_FOREVER
-                    ? pthread_cond_wait(&stream->progressed, &stream->lock)
-                    : pthread_cond_timedwait(&stream->progressed, &stream->lock, &deadline);
-    const bool drained = stream->completed >= target;
+    pthread_mutex_unlock(&stream->lock);
+    const bool drained = await(call, stream, last, deadline);
+    pthread_mutex_lock(&stream->lock);
+
     if (drained) {
         *failure = stream->failure;
         stream->failure = ISM_OK;
@@ -247,19 +312,19 @@ static bool drain_and_unlock(struct ism_stream *stream, uint64_t time, enum ism_
     return drained;
 }
 
-enum ism_status ism_stream_synchronize(struct ism_stream *stream, uint64_t time,
-                                       enum ism_status *failure)
+enum ism_status ism_stream_synchronize(const char *call, struct ism_stream *stream,
+                                       uint64_t deadline, enum ism_status *failure)
 {
     pthread_mutex_lock(&stream->lock);
-    return drain_and_unlock(stream, time, failure) ? ISM_OK : ISM_ERR_TIMEOUT;
+    return drain_and_unlock(call, stream, deadline, failure) ? ISM_OK : ISM_ERR_TIMEOUT;
 }
 
-/* The newest stream made before `serial`, with its lock taken; NULL if there is none. */
-static struct ism_stream *lock_stream_before(uint64_t serial)
+/* The newest stream made before `handle`, with its lock taken; NULL if there is none. */
+static struct ism_stream *lock_stream_before(uintptr_t handle)
 {
     pthread_mutex_lock(&registry_lock);
     struct ism_stream *stream = streams;
-    while (stream != NULL && stream->serial >= serial)
+    while (stream != NULL && stream->handle >= handle)
         stream = stream->next;
     if (stream != NULL)
         pthread_mutex_lock(&stream->lock);
@@ -267,14 +332,14 @@ static struct ism_stream *lock_stream_before(uint64_t serial)
     return stream;
 }
 
-enum ism_status ism_stream_synchronize_all(void)
+enum ism_status ism_stream_synchronize_all(const char *call)
 {
     enum ism_status result = ISM_OK;
-    uint64_t serial = UINT64_MAX;
-    for (struct ism_stream *stream; (stream = lock_stream_before(serial)) != NULL;) {
-        serial = stream->serial;
+    uintptr_t handle = UINTPTR_MAX;
+    for (struct ism_stream *stream; (stream = lock_stream_before(handle)) != NULL;) {
+        handle = stream->handle;
         enum ism_status failure = ISM_OK;
-        drain_and_unlock(stream, ISM_FOREVER, &failure);
+        drain_and_unlock(call, stream, 0, &failure);
         if (failure != ISM_OK)
             result = failure;
     }

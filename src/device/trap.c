@@ -40,14 +40,20 @@ static uintptr_t program_counter(const ucontext_t *context)
 #endif
 }
 
+/* One that runs only once, as the control channel's does, reports a crash and cannot mend it. */
+static bool is_lasting_handler(const struct sigaction *action)
+{
+    return action->sa_handler != SIG_DFL && action->sa_handler != SIG_IGN &&
+           ((unsigned)action->sa_flags & SA_RESETHAND) == 0;
+}
+
 static void pass_on(int signal, siginfo_t *info, void *context)
 {
     const struct sigaction *previous = &trap_of(signal)->previous;
     const bool was_sent = info->si_code <= 0;
     if (previous->sa_handler == SIG_IGN && was_sent)
         return;
-    if (previous->sa_handler == SIG_DFL || previous->sa_handler == SIG_IGN ||
-        ((unsigned)previous->sa_flags & SA_RESETHAND) != 0) {
+    if (!is_lasting_handler(previous)) {
         sigaction(signal, previous, NULL);
         if (was_sent)
             raise(signal); /* a real fault comes again by itself */
@@ -61,7 +67,8 @@ static void pass_on(int signal, siginfo_t *info, void *context)
 static void handle(int signal, siginfo_t *info, void *context)
 {
     struct ism_block *block = ism_running_block;
-    if (block != NULL && info->si_code > 0) {
+    if (block != NULL && info->si_code > 0 &&
+        !(block->is_copier && is_lasting_handler(&trap_of(signal)->previous))) {
         const struct ism_code_range code = block->kernel->code;
         const bool guarded = block->guarded.call != NULL;
         const bool in_kernel = program_counter(context) - code.start < code.size;

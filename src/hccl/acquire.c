@@ -6,7 +6,6 @@
 #include "core/router.h"
 #include "hccl/channel_info.h"
 #include "hccl/graph.h"
-#include "hccl/network.h"
 
 enum {
     MOST_DESCRIPTORS = 1 << 20,
@@ -51,7 +50,7 @@ HcclResult HcclChannelDescInit(HcclChannelDesc *descs, uint32_t count)
 }
 
 static HcclResult find_region(const struct batch *batch, const HcclChannelDesc *desc, uint32_t i,
-                              const struct ism_hccl_region **region)
+                              const struct ism_registered **region)
 {
     void *object = NULL;
     const HcclResult result = ism_hccl_handle_find(call, batch->comm, ISM_HCCL_MEMORY,
@@ -83,7 +82,7 @@ static HcclResult check_fields(const struct batch *batch, uint32_t index)
                          "at handles from HcclCommMemReg",
                          call, index, desc->memHandleNum);
     HcclResult result = HCCL_SUCCESS;
-    const struct ism_hccl_region *region;
+    const struct ism_registered *region;
     for (uint32_t i = 0; i < desc->memHandleNum && result == HCCL_SUCCESS; i++)
         result = find_region(batch, desc, i, &region);
     return result;
@@ -121,32 +120,26 @@ static HcclResult add_request(struct batch *batch, uint32_t index)
     return HCCL_SUCCESS;
 }
 
-static enum ism_status choose_route(struct ism_hccl_channel *channel, int link)
+/* Gives the router its hints, and lets the peer reach the notifies and the buffer. */
+static enum ism_status open_end(struct ism_hccl_channel *channel, int link)
 {
     struct ism_comm *comm = channel->comm;
     struct ism_job *job = &comm->job;
-    const bool is_far = ism_comm_heap(comm, channel->peer) == NULL;
     const bool is_roce = ism_hccl_modes[channel->mode].protocol == COMM_PROTOCOL_ROCE;
-    channel->by_network = is_far || (is_roce && channel->peer != job->pe &&
-                                     (ism_network_is_built_in() || job->settings.require_rdma));
-    channel->link = link;
+    channel->hints = (struct ism_call){.pe = channel->peer,
+                                       .by_network = is_roce && channel->peer != job->pe,
+                                       .on_link = link != ISM_ANY_LINK,
+                                       .link = (uint8_t)link};
     struct ism_link_info links[ISM_MAX_LINKS];
-    if (link != ISM_ANY_LINK && (!is_far || (size_t)link >= ism_links(job, channel->peer, links)))
+    if (link != ISM_ANY_LINK && (ism_job_shares_host(job, channel->peer) ||
+                                 (size_t)link >= ism_links(job, channel->peer, links)))
         return ism_error(ISM_ERR_INVALID,
                          "%s: there is no network link %d to rank %d; copy the endpoints from this "
                          "communicator's HcclRankGraphGetLinks",
                          call, link, channel->peer);
-    return channel->by_network ? ism_comm_network_open(comm) : ISM_OK;
-}
-
-static enum ism_status let_peer_reach(const struct ism_hccl_channel *channel,
-                                      const struct ism_hccl_region *region)
-{
-    if (!channel->by_network)
-        return ism_server_start(channel->comm);
-    struct ism_network *network = channel->comm->network;
-    return network->ops->expose(network, region->number, (void *)(uintptr_t)region->address,
-                                region->size);
+    return ism_grant_access(job, channel->hints, ISM_REGION_HEAP,
+                            (struct ism_span){ism_comm_heap(comm, job->pe),
+                                              comm->buffer_offset + comm->buffer_size, true});
 }
 
 static enum ism_status make_info(const struct batch *batch, const struct channel_request *request)
@@ -159,14 +152,15 @@ static enum ism_status make_info(const struct batch *batch, const struct channel
         return ism_memory_error("a channel");
     info->notifies = is_ccu ? CCU_NOTIFIES : request->desc->notifyNum;
     info->regions[info->n_regions++] = ism_hccl_buffer_region(batch->comm, batch->comm->job.pe);
-    enum ism_status status = choose_route(request->channel, request->link);
+    enum ism_status status = open_end(request->channel, request->link);
     for (uint32_t i = 0; i < n_handles && status == ISM_OK; i++) {
-        const struct ism_hccl_region *region;
+        const struct ism_registered *region;
         if (find_region(batch, request->desc, i, &region) != HCCL_SUCCESS) {
             status = ISM_ERR_INVALID;
         } else {
-            info->regions[info->n_regions++] = *region;
-            status = let_peer_reach(request->channel, region);
+            info->regions[info->n_regions++] = ism_hccl_region_of(region);
+            status = ism_grant_access(&batch->comm->job, request->channel->hints, region->number,
+                                      region->memory);
         }
     }
     if (status == ISM_OK)
@@ -175,7 +169,7 @@ static enum ism_status make_info(const struct batch *batch, const struct channel
     return status;
 }
 
-static bool is_offered(const struct ism_channel_info *info, const struct ism_hccl_region *region)
+static bool is_offered(const struct ism_channel_info *info, const struct ism_registered *region)
 {
     for (uint32_t i = 1; i < info->n_regions; i++)
         if (info->regions[i].number == region->number)
@@ -187,13 +181,14 @@ static bool is_offered(const struct ism_channel_info *info, const struct ism_hcc
 static const char *unmet_part(const struct batch *batch, const struct channel_request *request)
 {
     const struct ism_hccl_channel *channel = request->channel;
-    if (request->link != ISM_ANY_LINK && request->link != channel->link)
+    if (request->link != ISM_ANY_LINK &&
+        (!channel->hints.on_link || request->link != channel->hints.link))
         return "another link";
     if (batch->engine == COMM_ENGINE_CCU)
         return NULL;
     if (request->desc->notifyNum > channel->info->notifies)
         return "more notifies";
-    const struct ism_hccl_region *region;
+    const struct ism_registered *region;
     for (uint32_t i = 0; i < request->desc->memHandleNum; i++)
         if (find_region(batch, request->desc, i, &region) == HCCL_SUCCESS &&
             !is_offered(channel->info, region))

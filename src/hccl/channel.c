@@ -16,8 +16,9 @@ HcclResult ism_hccl_channel_find(const char *call, const struct ism_comm *comm, 
 char *ism_channel_peer_buffer(const struct ism_hccl_channel *channel)
 {
     const struct ism_comm *comm = channel->comm;
-    return channel->by_network ? (char *)(uintptr_t)comm->ranks[channel->peer].buffer
-                               : ism_comm_heap(comm, channel->peer) + comm->buffer_offset;
+    return ism_channel_takes_network(channel)
+               ? (char *)(uintptr_t)comm->buffers[channel->peer]
+               : ism_comm_heap(comm, channel->peer) + comm->buffer_offset;
 }
 
 /* A region goes by its owner's address. By chance that may also lie in our mapping of the owner's
@@ -28,7 +29,7 @@ static void *address_shown(const struct ism_hccl_channel *channel,
     const uint64_t buffer = (uintptr_t)ism_channel_peer_buffer(channel);
     if (region->number == ISM_REGION_HEAP)
         return (void *)(uintptr_t)buffer;
-    const bool clashes = buffer != channel->comm->ranks[channel->peer].buffer &&
+    const bool clashes = buffer != channel->comm->buffers[channel->peer] &&
                          region->address < buffer + channel->comm->buffer_size &&
                          buffer < region->address + region->size;
     return (void *)(uintptr_t)(region->address + (clashes ? UINT64_C(1) << 62 : 0));
@@ -51,8 +52,6 @@ enum ism_status ism_channel_connect(struct ism_hccl_channel *channel, struct ism
         end->mems[i] =
             (CommMem){(CommMemType)region->type, address_shown(channel, region), region->size};
     }
-    if (count > 1 && !channel->by_network && channel->peer != channel->comm->job.pe)
-        channel->peer_is_open = ism_neighbour_is_open(channel->comm, channel->peer);
     channel->far_end = end;
     return ISM_OK;
 }
@@ -65,25 +64,34 @@ void ism_channel_disconnect(struct ism_hccl_channel *channel)
     free(end);
 }
 
-enum ism_status ism_channel_locate(const char *call, const struct ism_hccl_channel *channel,
-                                   const void *address, struct ism_access *access)
+enum ism_status ism_channel_locate(const struct ism_hccl_channel *channel, const void *address,
+                                   struct ism_operation *operation)
 {
     const struct ism_far_end *end = channel->far_end;
-    access->region = NULL;
+    const size_t size = operation->strides.size;
+    const bool writes = operation->kind == ISM_PUT;
+    const struct ism_hccl_region *nearest = NULL;
+    uint64_t nearest_offset = 0;
     for (size_t i = 0; i < end->info->n_regions; i++) {
         const struct ism_hccl_region *region = &end->info->regions[i];
         const uint64_t offset = (uintptr_t)address - (uintptr_t)end->mems[i].addr;
         if (offset >= region->size)
             continue;
-        access->region = region;
-        access->offset = offset;
-        if (access->size <= region->size - offset && (region->writable || !access->writes))
+        if (size <= region->size - offset && (region->writable || !writes)) {
+            const size_t start =
+                region->number == ISM_REGION_HEAP ? channel->comm->buffer_offset : 0;
+            operation->place = ism_place_at(region->number, start + offset);
+            operation->address = (char *)(uintptr_t)(region->address + offset);
             return ISM_OK;
+        }
+        nearest = region;
+        nearest_offset = offset;
     }
-    const char *role = access->writes ? "dst" : "src";
-    if (access->region != NULL)
-        return ism_hccl_refuse_range(call, role, access->offset, access->size, access->region,
-                                     channel->peer);
+    const char *call = operation->call.name;
+    const char *role = writes ? "dst" : "src";
+    if (nearest != NULL)
+        return ism_hccl_refuse_range(call, role, nearest_offset, size, nearest, channel->peer);
+
     return ism_error(ISM_ERR_INVALID,
                      "%s: %s %p is in no memory that rank %d offers on this channel; take the "
                      "address from HcclChannelGetHcclBuffer or HcclChannelGetRemoteMems",

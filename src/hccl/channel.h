@@ -2,7 +2,7 @@
 #ifndef ISM_HCCL_CHANNEL_H
 #define ISM_HCCL_CHANNEL_H
 
-#include "hccl/neighbour.h"
+#include "hccl/memory.h"
 
 /* What one end tells the other through the job's store. */
 struct ism_channel_info {
@@ -32,8 +32,7 @@ struct ism_hccl_channel {
     bool made;
     unsigned batches;              /* that are making it */
     struct ism_channel_info *info; /* the last one */
-    bool by_network;
-    int link;
+    struct ism_call hints;         /* with the peer; the name is not set */
     /* Under that lock. */
     uint32_t refused_attempt;
     uint32_t refused_for;
@@ -42,13 +41,16 @@ struct ism_hccl_channel {
     /* NULL until the peer's info is taken: for a channel that is made, only if it was made to
      * break a circle of waits. */
     _Atomic(struct ism_far_end *) far_end;
-    atomic_bool peer_is_open; /* see ism_neighbour_access */
-    _Atomic uint64_t records_taken[ISM_HCCL_MAX_NOTIFIES];
 };
 
 static inline CommEngine ism_channel_engine(const struct ism_hccl_channel *channel)
 {
     return ism_hccl_modes[channel->mode].engine;
+}
+
+static inline bool ism_channel_takes_network(const struct ism_hccl_channel *channel)
+{
+    return ism_takes_network(&channel->comm->job, channel->hints);
 }
 
 /* Unless `comm` is NULL, the channel must belong to it. */
@@ -63,9 +65,9 @@ enum ism_status ism_channel_connect(struct ism_hccl_channel *channel,
                                     struct ism_channel_info *info);
 void ism_channel_disconnect(struct ism_hccl_channel *channel);
 
-/* Checks the remote side of a transfer on a connected channel, and fills in region and offset. */
-enum ism_status ism_channel_locate(const char *call, const struct ism_hccl_channel *channel,
-                                   const void *address, struct ism_access *access);
+/* Checks the remote side of a transfer on a connected channel, and aims it there. */
+enum ism_status ism_channel_locate(const struct ism_hccl_channel *channel, const void *address,
+                                   struct ism_operation *operation);
 
 void ism_hccl_channels_free(struct ism_comm *comm);
 

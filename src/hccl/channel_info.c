@@ -1,6 +1,5 @@
 #include "hccl/channel_info.h"
 
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -45,8 +44,9 @@ static enum ism_status send_info(struct ism_hccl_channel *channel,
     memcpy(copy, info, size_of(info));
     copy->refused_attempt = channel->refused_attempt;
     copy->refused_for = channel->refused_for;
-    const enum ism_status status = ism_boot_publish(
-        channel->comm->job.boot, key_for(channel->peer, channel->mode).text, copy, size_of(copy));
+    const enum ism_status status =
+        ism_control_publish(channel->comm->job.control, key_for(channel->peer, channel->mode).text,
+                            copy, size_of(copy));
     free(copy);
     return status;
 }
@@ -74,7 +74,7 @@ static enum ism_status fetch(struct ism_comm *comm, int sender, struct key key, 
     void *value;
     size_t size;
     const enum ism_status status =
-        ism_boot_lookup(comm->job.boot, sender, key.text, time, &value, &size);
+        ism_control_lookup(comm->job.control, sender, key.text, time, &value, &size);
     if (status != ISM_OK)
         return status;
     *info = value;
@@ -137,7 +137,7 @@ static enum ism_status try_to_connect(const char *call, struct ism_hccl_channel 
 
 static void publish_need(struct ism_comm *comm, struct need need)
 {
-    ism_boot_publish(comm->job.boot, need_key, &need, sizeof need);
+    ism_control_publish(comm->job.control, need_key, &need, sizeof need);
 }
 
 /* Whom `rank` waits for, if that one has really made it no info. */
@@ -145,7 +145,7 @@ static int awaited_by(struct ism_comm *comm, int rank)
 {
     void *value;
     size_t size;
-    if (ism_boot_lookup(comm->job.boot, rank, need_key, at_once, &value, &size) != ISM_OK)
+    if (ism_control_lookup(comm->job.control, rank, need_key, at_once, &value, &size) != ISM_OK)
         return ISM_NO_PEER;
     struct need need = {.peer = ISM_NO_PEER};
     if (size == sizeof need)
@@ -194,10 +194,10 @@ static enum ism_status await(const char *call, struct ism_hccl_channel *channel,
                              bool may_put_off)
 {
     struct ism_comm *comm = channel->comm;
-    const uint64_t limit = comm->job.settings.connect_time;
-    const uint64_t deadline = limit == 0 ? UINT64_MAX : start + limit;
+    const uint64_t deadline = ism_deadline(start, comm->job.settings.connect_time);
     struct ism_wait wait = ism_wait_begin(&comm->job.waits, call, channel->peer);
-    wait.pauses = UINT_MAX; /* a look-up is too slow to spin on */
+    wait.deadline = deadline;
+    wait.sleeps_at_once = wait.ignores_cancel = true;
     wait.explain = explain;
     wait.subject = &ism_hccl_modes[channel->mode];
 
@@ -205,11 +205,11 @@ static enum ism_status await(const char *call, struct ism_hccl_channel *channel,
     uint64_t now = ism_now();
     uint64_t review_at = now + review_time;
     enum ism_status status;
-    for (;;) {
-        const uint64_t until = ism_min(review_at, deadline);
+    do {
+        const uint64_t until = ism_earlier(review_at, deadline);
         status = try_to_connect(call, channel, until > now ? until - now : at_once);
         now = ism_now();
-        if (status != ISM_ERR_TIMEOUT || now >= deadline)
+        if (status != ISM_ERR_TIMEOUT)
             break;
         if (now >= review_at) {
             review_time = ism_min(2 * review_time, longest_review);
@@ -220,8 +220,7 @@ static enum ism_status await(const char *call, struct ism_hccl_channel *channel,
                 break;
             }
         }
-        ism_wait_pause(&wait);
-    }
+    } while (ism_wait_pause(&wait));
     ism_wait_end(&wait);
     if (review_time != first_review)
         publish_need(comm, (struct need){.peer = ISM_NO_PEER});

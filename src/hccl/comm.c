@@ -1,15 +1,11 @@
 /* The start and the end of a communicator. */
 #include "hccl/comm.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
 #include "hccl/channel.h"
 #include "hccl/graph.h"
-#include "hccl/neighbour.h"
-#include "hccl/network.h"
 #include "hccl/thread.h"
 #include "transport/shm/commit.h"
 
@@ -42,11 +38,11 @@ HcclResult HcclGetRootInfo(HcclRootInfo *info)
 
 static void free_comm(struct ism_comm *comm)
 {
-    ism_hccl_handles_drop(comm);
+    ism_handles_drop(NULL, comm, NULL);
     ism_graph_free(comm);
-    ism_hccl_regions_free(comm);
+
     free(comm->channels);
-    free(comm->ranks);
+    free(comm->buffers);
     pthread_mutex_destroy(&comm->lock);
     free(comm);
 }
@@ -58,45 +54,28 @@ static enum ism_status prepare(struct ism_comm *comm, int n_ranks, uint64_t *han
     const enum ism_status status = ism_settings_read(&settings);
     if (status != ISM_OK)
         return status;
-    comm->buffer_offset = ism_round_up(ism_notifies_offset(n_ranks, 0), ISM_HUGE_PAGE);
+    comm->buffer_offset = ism_round_up(ism_notify_offset(n_ranks, 0, 0), ISM_HUGE_PAGE);
     comm->buffer_size = 2 * ISM_MIB * (size_t)settings.hccl_buffer_mib;
-    comm->ranks = calloc((size_t)n_ranks, sizeof *comm->ranks);
+    comm->buffers = calloc((size_t)n_ranks, sizeof *comm->buffers);
     comm->channels = calloc(ism_channel_number(n_ranks, 0), sizeof(struct ism_hccl_channel *));
-    comm->regions = calloc(ISM_HCCL_MAX_REGIONS, sizeof(struct ism_hccl_region *));
-    if (comm->ranks == NULL || comm->channels == NULL || comm->regions == NULL)
+
+    if (comm->buffers == NULL || comm->channels == NULL)
         return ism_memory_error("a communicator");
     return ism_hccl_handle_create(comm, ISM_HCCL_COMM, comm, handle);
-}
-
-/* The core opens a heap as it backs it, on all PEs alike. Here each rank backs its own when it
- * likes, and a peer may come first. */
-static enum ism_status open_heaps(const struct ism_comm *comm, uint32_t *place)
-{
-    for (int rank = 0; rank < comm->job.n_pes; rank++) {
-        char *heap = ism_comm_heap(comm, rank);
-        if (heap == NULL)
-            continue;
-        if (mprotect(heap, comm->buffer_offset + comm->buffer_size, PROT_READ | PROT_WRITE) != 0)
-            return ism_system_error(errno, "cannot map the HCCL buffer of rank %d", rank);
-        *place += rank < comm->job.pe;
-    }
-    return ISM_OK;
 }
 
 /* Fails on all ranks if it fails on one, which then gives no buffer. */
 static enum ism_status introduce(const char *call, struct ism_comm *comm)
 {
-    struct ism_rank own = {0};
-    enum ism_status status = open_heaps(comm, &own.place);
-    if (status == ISM_OK)
-        status = ism_graph_publish(comm);
-    if (status == ISM_OK)
-        own.buffer = (uintptr_t)ism_comm_buffer(comm);
-    const enum ism_status met = ism_boot_allgather(comm->job.boot, &own, sizeof own, comm->ranks);
+    enum ism_status status = ism_graph_publish(comm);
+    const uint64_t own = status == ISM_OK ? (uintptr_t)ism_comm_buffer(comm) : 0;
+    const enum ism_status met =
+        ism_control_allgather(comm->job.control, &own, sizeof own, comm->buffers);
+
     if (status == ISM_OK)
         status = met;
     for (int rank = 0; rank < comm->job.n_pes && status == ISM_OK; rank++)
-        if (comm->ranks[rank].buffer == 0)
+        if (comm->buffers[rank] == 0)
             status = ism_error(ISM_ERR_PEER, "%s: rank %d has failed; see its message", call, rank);
     return status;
 }
@@ -110,14 +89,15 @@ static enum ism_status start(const char *call, struct ism_comm *comm, int n_rank
                                                    .unique_id = id,
                                                    .background = true},
                                           .heap_size = comm->buffer_offset + comm->buffer_size,
-                                          .heap_size_name = "HCCL_BUFFSIZE"};
-    enum ism_status status = ism_job_start(&comm->job, &config);
+                                          .heap_size_name = "HCCL_BUFFSIZE",
+                                          .on_demand = true};
+    enum ism_status status = ism_world_start(&comm->job, &config, &comm->world);
     if (status != ISM_OK)
         return status;
-    ism_comm_network_prepare(comm);
+
     status = introduce(call, comm);
     if (status != ISM_OK)
-        ism_job_stop(&comm->job);
+        ism_world_finish(comm->world, call);
     return status;
 }
 
@@ -180,12 +160,12 @@ HcclResult HcclCommDestroy(HcclComm comm)
     const HcclResult result = ism_comm_find(__func__, comm, &found);
     if (result != HCCL_SUCCESS)
         return result;
-    ism_hccl_handle_drop((uintptr_t)comm);
+    ism_handle_drop((uintptr_t)comm);
     const enum ism_status failure = ism_hccl_threads_finish(__func__, found);
-    ism_comm_network_finish(__func__, found);
-    ism_server_stop(found);
     ism_hccl_channels_free(found);
-    ism_job_stop(&found->job);
+    if (ism_world_finish(found->world, __func__) != ISM_OK)
+        ism_job_end(&found->job, EXIT_FAILURE);
+
     free_comm(found);
     return ism_hccl_result(failure);
 }

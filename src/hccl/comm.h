@@ -1,29 +1,20 @@
-/* A communicator: a job of its own, whose PEs are the ranks.
+/* A communicator: a world of its own, whose PEs are the ranks.
  *
- * Each rank's heap holds its bounce area (see neighbour.h), the notifies of every channel that it
- * could have, and then the HCCL buffer. All of it is mapped from the start, but takes no memory. */
+ * Each rank's heap holds the notifies of every channel that it could have, and then the HCCL
+ * buffer. All of it is mapped from the start, but takes no memory. */
 #ifndef ISM_HCCL_COMM_H
 #define ISM_HCCL_COMM_H
 
-#include "core/job.h"
+#include "base/notify.h"
+#include "collective/team.h"
+#include "core/operation.h"
 #include "hccl/handle.h"
 #include "hccl/rules.h"
 
-enum {
-    ISM_HCCL_BOUNCE_AREA_SIZE = 1536 << 10,
-    ISM_HCCL_NOTIFIES_SIZE = ISM_HCCL_MAX_NOTIFIES * sizeof(uint64_t) /* of one channel */
-};
-
-/* What every rank knows of every other. */
-struct ism_rank {
-    uint64_t buffer; /* in that rank's address space */
-    uint32_t place;  /* among the ranks of its host */
-    uint32_t unused;
-};
-
 struct ism_comm {
     struct ism_job job;
-    struct ism_rank *ranks;
+    struct ism_team *world;
+    uint64_t *buffers; /* by rank, in that rank's address space */
     size_t buffer_offset;
     size_t buffer_size;
 
@@ -34,13 +25,6 @@ struct ism_comm {
     /* Guards all below, and the making of channels. Never held while waiting for a peer's call. */
     pthread_mutex_t lock;
     bool buffer_is_backed;
-    _Atomic(struct ism_network *) network; /* the job's, for readers without the lock */
-
-    struct ism_hccl_region **regions; /* only grows, and is read without the lock */
-    atomic_uint n_regions;
-    void *tags; /* a search tree of the regions */
-    struct ism_server *server;
-
     struct ism_hccl_channel **channels; /* by peer and mode; NULL until first asked for */
     void *pairs;                        /* a search tree of the links that were asked for */
     struct ism_hccl_thread *threads;
@@ -66,10 +50,11 @@ static inline size_t ism_channel_number(int peer, unsigned mode)
     return (size_t)peer * ISM_HCCL_MODES + mode;
 }
 
-/* Where in a rank's heap the records of its channel to `peer` are counted. */
-static inline size_t ism_notifies_offset(int peer, unsigned mode)
+/* Where in a rank's heap a notify of its channel to `peer` lies. */
+static inline size_t ism_notify_offset(int peer, unsigned mode, uint32_t index)
 {
-    return ISM_HCCL_BOUNCE_AREA_SIZE + ism_channel_number(peer, mode) * ISM_HCCL_NOTIFIES_SIZE;
+    return (ism_channel_number(peer, mode) * ISM_HCCL_MAX_NOTIFIES + index) *
+           sizeof(struct ism_notify);
 }
 
 static inline enum ism_chip ism_comm_chip(const struct ism_comm *comm)

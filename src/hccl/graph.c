@@ -1,6 +1,5 @@
 #include "hccl/graph.h"
 
-#include <ifaddrs.h>
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
@@ -29,7 +28,6 @@ struct stamp {
 struct devices {
     size_t count;
     struct ism_link_info links[ISM_MAX_LINKS];
-    CommAddr addresses[ISM_MAX_LINKS];
 };
 
 struct pair {
@@ -38,25 +36,17 @@ struct pair {
     CommLink links[];
 };
 
-/* An interface's IP address, IPv4 first. An RDMA device has none. */
-static CommAddr address_of(const struct ifaddrs *interfaces, const char *device)
+/* An RDMA device has no IP address. */
+static CommAddr address_of(const struct ism_link_info *link)
 {
-    CommAddr address = {.type = COMM_ADDR_TYPE_ID};
-    for (const struct ifaddrs *at = interfaces; at != NULL; at = at->ifa_next) {
-        if (at->ifa_addr == NULL || strcmp(at->ifa_name, device) != 0)
-            continue;
-        const void *socket_address = at->ifa_addr;
-        if (at->ifa_addr->sa_family == AF_INET) {
-            address = (CommAddr){.type = COMM_ADDR_TYPE_IP_V4};
-            address.addr = ((const struct sockaddr_in *)socket_address)->sin_addr;
-            break;
-        }
-        if (at->ifa_addr->sa_family == AF_INET6 && address.type == COMM_ADDR_TYPE_ID) {
-            address.type = COMM_ADDR_TYPE_IP_V6;
-            address.addr6 = ((const struct sockaddr_in6 *)socket_address)->sin6_addr;
-        }
-    }
-    return address;
+    const void *address = &link->address;
+    if (link->address.ss_family == AF_INET)
+        return (CommAddr){.type = COMM_ADDR_TYPE_IP_V4,
+                          .addr = ((const struct sockaddr_in *)address)->sin_addr};
+    if (link->address.ss_family == AF_INET6)
+        return (CommAddr){.type = COMM_ADDR_TYPE_IP_V6,
+                          .addr6 = ((const struct sockaddr_in6 *)address)->sin6_addr};
+    return (CommAddr){.type = COMM_ADDR_TYPE_ID};
 }
 
 enum ism_status ism_graph_publish(struct ism_comm *comm)
@@ -65,14 +55,7 @@ enum ism_status ism_graph_publish(struct ism_comm *comm)
         return ISM_OK;
     struct devices own = {0};
     own.count = ism_links(&comm->job, comm->job.pe, own.links);
-    struct ifaddrs *interfaces;
-    if (getifaddrs(&interfaces) != 0)
-        interfaces = NULL; /* the links then go by number */
-    for (size_t i = 0; i < own.count; i++)
-        own.addresses[i] = address_of(interfaces, own.links[i].device);
-    if (interfaces != NULL)
-        freeifaddrs(interfaces);
-    return ism_boot_publish(comm->job.boot, devices_key, &own, sizeof own);
+    return ism_control_publish(comm->job.control, devices_key, &own, sizeof own);
 }
 
 static enum ism_status fetch_devices(struct ism_comm *comm, uint32_t rank, struct devices *devices)
@@ -80,7 +63,7 @@ static enum ism_status fetch_devices(struct ism_comm *comm, uint32_t rank, struc
     void *value;
     size_t size;
     const enum ism_status status =
-        ism_boot_lookup(comm->job.boot, (int)rank, devices_key, 0, &value, &size);
+        ism_control_lookup(comm->job.control, (int)rank, devices_key, 0, &value, &size);
     if (status != ISM_OK)
         return status;
     memcpy(devices, value, ism_min(size, sizeof *devices));
@@ -93,11 +76,11 @@ static enum ism_status fetch_devices(struct ism_comm *comm, uint32_t rank, struc
 static CommAddr address_among(const struct devices *devices, const struct devices *shared, size_t i)
 {
     if (devices->count == shared->count)
-        return devices->addresses[i];
+        return address_of(&devices->links[i]);
     for (size_t k = 0; k < devices->count; k++)
         if (strncmp(devices->links[k].device, shared->links[i].device,
                     sizeof shared->links[i].device) == 0)
-            return devices->addresses[k];
+            return address_of(&devices->links[k]);
     return (CommAddr){.type = COMM_ADDR_TYPE_ID};
 }
 
@@ -109,7 +92,7 @@ static EndpointDesc endpoint_at(const struct ism_comm *comm, CommProtocol protoc
         endpoint.commAddr.id = stamp.link == ISM_ANY_LINK ? stamp.rank : (uint32_t)stamp.link;
     memcpy(endpoint.commAddr.raws + STAMP_OFFSET, &stamp, sizeof stamp);
     endpoint.loc.locType = ENDPOINT_LOC_TYPE_DEVICE;
-    endpoint.loc.device.devPhyId = comm->ranks[stamp.rank].place;
+    endpoint.loc.device.devPhyId = (uint32_t)comm->job.place_of[stamp.rank];
     endpoint.loc.device.superDevId = stamp.rank;
     endpoint.loc.device.serverIdx = (uint32_t)comm->job.host_of[stamp.rank];
     return endpoint;

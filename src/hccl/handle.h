@@ -1,8 +1,8 @@
-/* The handles that programs hold. None is given out twice, so a stale one is always refused. A
- * forked child has none of its parent's. All calls are thread-safe. */
+/* HCCL's kinds of handle. A communicator owns all of its own, and a forked child has none. */
 #ifndef ISM_HCCL_HANDLE_H
 #define ISM_HCCL_HANDLE_H
 
+#include "base/handle.h"
 #include "hccl/result.h"
 
 struct ism_comm;
@@ -15,13 +15,10 @@ enum ism_hccl_kind {
 };
 
 enum ism_status ism_hccl_handle_create(const struct ism_comm *owner, enum ism_hccl_kind kind,
-                                       void *object, uint64_t *handle);
+                                       const void *object, uint64_t *handle);
 
 /* Unless `owner` is NULL, the object must belong to it. Takes no lock. */
 HcclResult ism_hccl_handle_find(const char *call, const struct ism_comm *owner,
                                 enum ism_hccl_kind kind, uint64_t handle, void **object);
-
-void ism_hccl_handle_drop(uint64_t handle);
-void ism_hccl_handles_drop(const struct ism_comm *owner);
 
 #endif

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "device/stream.h"
-#include "hccl/network.h"
 
 enum {
     MOST_THREADS = 1024,
@@ -13,7 +12,7 @@ enum {
 struct queued_task {
     struct ism_hccl_thread *thread;
     struct ism_stream *stream;
-    struct ism_hccl_task operation;
+    struct ism_hccl_task task;
 };
 
 HcclResult ism_hccl_thread_find(const char *call, const struct ism_comm *comm, uint64_t handle,
@@ -30,47 +29,47 @@ static enum ism_status settle(const char *call, struct ism_hccl_thread *thread)
     if (!thread->lingers)
         return ISM_OK;
     thread->lingers = false;
-    return ism_comm_quiet(call, thread->comm,
-                          thread->ordered_on != NULL ? thread->ordered_on->peer : ISM_ALL_PES);
+    return ism_quiet_network(&thread->comm->job, call,
+                             thread->ordered_on != NULL ? thread->ordered_on->peer : ISM_ALL_PES);
 }
 
 /* The network keeps the writes and records of one channel in order, and the peer cannot answer
  * them early. Anything else must wait for a round trip. */
 static bool may_follow_at_once(const struct ism_hccl_thread *thread,
-                               const struct ism_hccl_task *operation)
+                               const struct ism_hccl_task *task)
 {
-    if (operation->nonblocking && thread->ordered_on == NULL)
+    if (task->operation.call.nonblocking && thread->ordered_on == NULL)
         return true;
-    return operation->channel != NULL && operation->channel == thread->ordered_on &&
-           !operation->nonblocking &&
-           (operation->kind == ISM_OPERATION_WAIT || ism_operation_lingers(operation));
+    return task->channel != NULL && task->channel == thread->ordered_on &&
+           !task->operation.call.nonblocking &&
+           (task->kind == ISM_TASK_WAIT || ism_task_lingers(task));
 }
 
 static enum ism_status run_in_order(struct ism_hccl_thread *thread,
-                                    const struct ism_hccl_task *operation)
+                                    const struct ism_hccl_task *task)
 {
     const enum ism_status status =
-        may_follow_at_once(thread, operation) ? ISM_OK : settle(operation->call, thread);
+        may_follow_at_once(thread, task) ? ISM_OK : settle(task->operation.call.name, thread);
     if (status != ISM_OK)
         return status;
-    if (ism_operation_lingers(operation)) {
+    if (ism_task_lingers(task)) {
         thread->lingers = true;
-        thread->ordered_on = operation->nonblocking ? NULL : operation->channel;
+        thread->ordered_on = task->operation.call.nonblocking ? NULL : task->channel;
     }
-    return ism_operation_run(operation);
+    return ism_task_run(task);
 }
 
 /* Work that follows a failed wait would use data that has not come, so it is dropped. */
 static enum ism_status run_task(void *payload)
 {
-    const struct queued_task *queued_task = payload;
-    struct ism_hccl_thread *thread = queued_task->thread;
+    const struct queued_task *queued = payload;
+    struct ism_hccl_thread *thread = queued->thread;
     enum ism_status status = thread->failure;
-    if (status == ISM_OK && (status = run_in_order(thread, &queued_task->operation)) != ISM_OK)
+    if (status == ISM_OK && (status = run_in_order(thread, &queued->task)) != ISM_OK)
         thread->failure = status;
     /* A kernel, a copy or a synchronisation that comes next must find the work complete. */
-    if (thread->lingers && !ism_stream_series_goes_on(queued_task->stream))
-        settle(queued_task->operation.call, thread);
+    if (thread->lingers && !ism_stream_series_goes_on(queued->stream))
+        settle(queued->task.operation.call.name, thread);
     thread->queued--; /* the last use: ism_hccl_threads_finish may now free the communicator */
     return status;
 }
@@ -89,43 +88,42 @@ static enum ism_status end_nbi_run(const char *call, struct ism_comm *comm)
     const uint64_t started = comm->nbi_started;
     if (started == comm->nbi_completed)
         return ISM_OK;
-    const enum ism_status status = ism_comm_quiet(call, comm, ISM_ALL_PES);
+    const enum ism_status status = ism_quiet_network(&comm->job, call, ISM_ALL_PES);
     if (status == ISM_OK)
         comm->nbi_completed = started;
     return status;
 }
 
 /* Of the transfers, only nonblocking ones outlast the call, and no other work may overtake them. */
-static enum ism_status run_at_once(const struct ism_hccl_task *operation)
+static enum ism_status run_at_once(const struct ism_hccl_task *task)
 {
-    struct ism_comm *comm = operation->comm;
-    enum ism_status status = operation->nonblocking ? ISM_OK : end_nbi_run(operation->call, comm);
+    struct ism_comm *comm = task->comm;
+    enum ism_status status =
+        task->operation.call.nonblocking ? ISM_OK : end_nbi_run(task->operation.call.name, comm);
     if (status == ISM_OK)
-        status = ism_operation_run(operation);
-    if (status != ISM_OK || operation->kind != ISM_OPERATION_TRANSFER ||
-        !ism_operation_lingers(operation))
+        status = ism_task_run(task);
+    if (status != ISM_OK || task->operation.kind == ISM_UPDATE || !ism_task_lingers(task))
         return status;
-    if (!operation->nonblocking)
-        return ism_comm_quiet(operation->call, comm, operation->channel->peer);
+    if (!task->operation.call.nonblocking)
+        return ism_quiet_network(&comm->job, task->operation.call.name, task->channel->peer);
     comm->nbi_started++;
     return ISM_OK;
 }
 
-enum ism_status ism_hccl_submit(struct ism_hccl_thread *thread,
-                                const struct ism_hccl_task *operation)
+enum ism_status ism_hccl_submit(struct ism_hccl_thread *thread, const struct ism_hccl_task *task)
 {
     if (thread == NULL)
-        return run_at_once(operation);
+        return run_at_once(task);
     struct ism_stream *stream;
-    const enum ism_status status = stream_of(operation->call, thread, &stream);
+    const enum ism_status status = stream_of(task->operation.call.name, thread, &stream);
     if (status != ISM_OK)
         return status;
-    struct queued_task *queued_task = ism_task_create(run_task, sizeof *queued_task);
-    if (queued_task == NULL)
+    struct queued_task *queued = ism_task_create(run_task, sizeof *queued);
+    if (queued == NULL)
         return ISM_ERR_NO_MEMORY;
-    *queued_task = (struct queued_task){thread, stream, *operation};
+    *queued = (struct queued_task){thread, stream, *task};
     thread->queued++;
-    ism_stream_submit_in_series(stream, queued_task, thread);
+    ism_stream_submit_in_series(stream, queued, thread);
     return ISM_OK;
 }
 
@@ -138,7 +136,7 @@ enum ism_status ism_hccl_synchronize(const char *call, struct ism_hccl_thread *t
     if (status != ISM_OK)
         return status;
     enum ism_status stream_failure = ISM_OK;
-    ism_stream_synchronize(stream, ISM_FOREVER, &stream_failure);
+    ism_stream_synchronize(call, stream, 0, &stream_failure);
     status = atomic_exchange(&thread->failure, ISM_OK);
     if (status != ISM_OK || stream_failure == ISM_OK || thread->own_stream != NULL)
         return status;
@@ -152,9 +150,9 @@ static void free_newest(struct ism_comm *comm)
     comm->threads = thread->next;
     comm->n_threads--;
     if (thread->own_stream != NULL)
-        ism_stream_destroy(thread->own_stream);
+        ism_stream_destroy("HcclCommDestroy", thread->own_stream);
     if (thread->handle != 0)
-        ism_hccl_handle_drop(thread->handle);
+        ism_handle_drop(thread->handle);
     free(thread);
 }
 

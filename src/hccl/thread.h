@@ -2,7 +2,7 @@
 #ifndef ISM_HCCL_THREAD_H
 #define ISM_HCCL_THREAD_H
 
-#include "hccl/operation.h"
+#include "hccl/task.h"
 
 struct ism_hccl_thread {
     struct ism_comm *comm;
@@ -18,19 +18,15 @@ struct ism_hccl_thread {
     const struct ism_hccl_channel *ordered_on; /* if all of it is blocking, and on this channel */
 
     uint32_t n_notifies;
-    struct {
-        _Atomic uint64_t recorded;
-        _Atomic uint64_t taken;
-    } notifies[];
+    struct ism_notify notifies[];
 };
 
 /* Unless `comm` is NULL, the thread must belong to it. */
 HcclResult ism_hccl_thread_find(const char *call, const struct ism_comm *comm, uint64_t handle,
                                 struct ism_hccl_thread **thread);
 
-/* Without a thread, it runs the operation at once. */
-enum ism_status ism_hccl_submit(struct ism_hccl_thread *thread,
-                                const struct ism_hccl_task *operation);
+/* Without a thread, it runs the task at once. */
+enum ism_status ism_hccl_submit(struct ism_hccl_thread *thread, const struct ism_hccl_task *task);
 
 /* Waits until the queued work is complete, and returns its first failure, once. */
 enum ism_status ism_hccl_synchronize(const char *call, struct ism_hccl_thread *thread);

@@ -14,8 +14,8 @@ static ISM_COLD int refuse_team(const char *call, shmem_team_t team)
 
 ISM_INLINE struct ism_team *members_of(shmem_team_t team)
 {
-    const struct ism_osh_slot *slot = &ism_osh_teams.slots[(uintptr_t)team % ISM_OSH_SLOTS];
-    return slot->handle == (uintptr_t)team ? slot->team : NULL;
+    const struct ism_osh_team *found = ism_osh_lookup(&ism_osh_teams, team);
+    return found != NULL ? found->members : NULL;
 }
 
 ISM_INLINE int succeed_or_end(enum ism_status status)

@@ -3,41 +3,48 @@
 
 #include <stdlib.h>
 
+enum {
+    MOST_CONTEXTS = 8190
+};
+
+static atomic_size_t n_contexts;
+
 void ism_osh_refuse_target(shmem_ctx_t ctx, int rank, const char *call)
 {
-    const struct ism_osh_slot *context = ism_osh_expect(&ism_osh_contexts, call, ctx);
+    const struct ism_osh_team *context = ism_osh_expect(&ism_osh_contexts, call, ctx);
     ism_osh_fatal("%s: PE %d is out of range: the context's team has PEs 0 to %d; number PEs as "
                   "that team does, or use shmem_team_translate_pe",
                   call, rank, context->size - 1);
 }
 
-static bool list_members(struct ism_osh_slot *team)
+static bool list_members(struct ism_osh_team *team)
 {
     if (team->pes != NULL)
         return true;
-    team->pes = malloc((size_t)team->size * sizeof *team->pes);
-    if (team->pes == NULL)
+    int *pes = malloc((size_t)team->size * sizeof *pes);
+    if (pes == NULL)
         return false;
     for (int rank = 0; rank < team->size; rank++)
-        team->pes[rank] = ism_team_pe_of(team->team, rank);
+        pes[rank] = ism_team_pe_of(team->members, rank);
+    /* Sequentially consistent: whoever sees the pointer sees the list. */
+    if (!atomic_compare_exchange_strong(&team->pes, &(int *){NULL}, pes))
+        free(pes);
     return true;
 }
 
-static enum ism_status add_context(const char *call, struct ism_osh_slot *team, shmem_ctx_t *ctx)
+static enum ism_status add_context(const char *call, struct ism_osh_team *team, shmem_ctx_t *ctx)
 {
     if (!list_members(team))
         return ism_memory_error("a context");
-    struct ism_osh_slot *context = ism_osh_slot_take(&ism_osh_contexts);
-    if (context == NULL)
-        return ism_error(ISM_ERR_LIMIT,
-                         "%s: this PE has %d contexts, which is the limit; destroy some with "
-                         "shmem_ctx_destroy",
-                         call, ISM_OSH_SLOTS - 2);
-    context->pes = team->pes;
-    context->size = team->size;
-    context->owner = (shmem_team_t)team->handle;
-    *ctx = (shmem_ctx_t)context->handle;
-    return ISM_OK;
+    const bool fits = n_contexts++ < MOST_CONTEXTS;
+    if (fits && (*ctx = (shmem_ctx_t)ism_handle_create(&ism_osh_contexts, team, team)) != NULL)
+        return ISM_OK;
+    n_contexts--;
+    return fits ? ISM_ERR_NO_MEMORY
+                : ism_error(ISM_ERR_LIMIT,
+                            "%s: this PE has %d contexts, which is the limit; destroy some with "
+                            "shmem_ctx_destroy",
+                            call, MOST_CONTEXTS);
 }
 
 static int create(const char *call, shmem_team_t team, long options, shmem_ctx_t *ctx)
@@ -47,18 +54,15 @@ static int create(const char *call, shmem_team_t team, long options, shmem_ctx_t
     *ctx = SHMEM_CTX_INVALID;
     if (team == SHMEM_TEAM_INVALID)
         return ISM_ERR_INVALID;
-    struct ism_osh_slot *slot = ism_osh_find(&ism_osh_teams, call, team);
-    if (slot == NULL)
+    struct ism_osh_team *found = ism_osh_find(&ism_osh_teams, call, team);
+    if (found == NULL)
         return ISM_ERR_INVALID;
     if ((options & ~(SHMEM_CTX_SERIALIZED | SHMEM_CTX_PRIVATE | SHMEM_CTX_NOSTORE)) != 0)
         return ism_error(ISM_ERR_INVALID,
                          "%s: options %#lx has unknown bits; pass 0, or combine "
                          "SHMEM_CTX_SERIALIZED, SHMEM_CTX_PRIVATE and SHMEM_CTX_NOSTORE",
                          call, (unsigned long)options);
-    pthread_mutex_lock(&ism_osh_handle_lock);
-    const enum ism_status status = add_context(call, slot, ctx);
-    pthread_mutex_unlock(&ism_osh_handle_lock);
-    return (int)status;
+    return (int)add_context(call, found, ctx);
 }
 
 int pshmem_ctx_create(long options, shmem_ctx_t *ctx)
@@ -77,32 +81,29 @@ void pshmem_ctx_destroy(shmem_ctx_t ctx)
 {
     if (ctx == SHMEM_CTX_INVALID)
         return;
-    struct ism_osh_slot *context = ism_osh_expect(&ism_osh_contexts, ISM_CALLED, ctx);
+    ism_osh_expect(&ism_osh_contexts, ISM_CALLED, ctx);
     ism_osh_require(ism_quiet(&ism_osh.job, ISM_CALLED, ISM_ALL_PES));
     /* Programs fall back to the default context when a creation fails, and destroy it all the same.
      */
     if (ctx == SHMEM_CTX_DEFAULT)
         return;
-    pthread_mutex_lock(&ism_osh_handle_lock);
-    ism_osh_slot_release(&ism_osh_contexts, context);
-    pthread_mutex_unlock(&ism_osh_handle_lock);
+    ism_handle_drop((uintptr_t)ctx);
+    n_contexts--;
 }
 ISM_PUBLIC(shmem_ctx_destroy)
 
-void ism_osh_release_contexts_of(shmem_team_t team)
+void ism_osh_release_contexts_of(const struct ism_osh_team *team)
 {
-    for (size_t index = 1; index <= ism_osh_contexts.last_used; index++)
-        if (ism_osh_contexts.slots[index].owner == team)
-            ism_osh_slot_release(&ism_osh_contexts, &ism_osh_contexts.slots[index]);
+    n_contexts -= ism_handles_drop(&ism_osh_contexts, team, NULL);
 }
 
 int pshmem_ctx_get_team(shmem_ctx_t ctx, shmem_team_t *team)
 {
     if (!ism_osh_is_given(ISM_CALLED, "team", team))
         return ISM_ERR_INVALID;
-    const struct ism_osh_slot *context =
+    const struct ism_osh_team *context =
         ctx == SHMEM_CTX_INVALID ? NULL : ism_osh_find(&ism_osh_contexts, ISM_CALLED, ctx);
-    *team = context == NULL ? SHMEM_TEAM_INVALID : context->owner;
+    *team = context == NULL ? SHMEM_TEAM_INVALID : context->handle;
     return context == NULL ? ISM_ERR_INVALID : ISM_OK;
 }
 ISM_PUBLIC(shmem_ctx_get_team)

@@ -12,10 +12,11 @@ ISM_INLINE int ism_osh_target(const char *call, shmem_ctx_t ctx, int rank)
 {
     if (ctx == SHMEM_CTX_DEFAULT)
         return rank;
-    const struct ism_osh_slot *slot = &ism_osh_contexts.slots[(uintptr_t)ctx % ISM_OSH_SLOTS];
-    if (ISM_UNLIKELY(slot->handle != (uintptr_t)ctx || (unsigned)rank >= (unsigned)slot->size))
+    const struct ism_handle_slot *slot = ism_handle_find(&ism_osh_contexts, (uintptr_t)ctx);
+    const struct ism_osh_team *team = slot != NULL ? slot->object : NULL;
+    if (ISM_UNLIKELY(team == NULL || (unsigned)rank >= (unsigned)team->size))
         ism_osh_refuse_target(ctx, rank, call);
-    return slot->pes[(unsigned)rank];
+    return team->pes[(unsigned)rank];
 }
 
 /* The first defines shmem_STEM, the second shmem_ctx_STEM too. One parameter is `pe`; the body gets
@@ -44,7 +45,7 @@ ISM_INLINE bool ism_osh_context_is_usable(const char *call, shmem_ctx_t ctx)
     return ctx != SHMEM_CTX_INVALID && ism_osh_expect(&ism_osh_contexts, call, ctx) != NULL;
 }
 
-/* Releases a team's contexts, under ism_osh_handle_lock. */
-void ism_osh_release_contexts_of(shmem_team_t team);
+/* NULL: those of all teams. */
+void ism_osh_release_contexts_of(const struct ism_osh_team *team);
 
 #endif

@@ -81,7 +81,7 @@ static void agree_on_threads(bool multiple)
     bool *all = malloc(n_pes * sizeof *all);
     if (all == NULL)
         ism_osh_require(ism_memory_error("the PEs' thread levels"));
-    ism_osh_require(ism_boot_allgather(ism_osh.job.boot, &multiple, sizeof multiple, all));
+    ism_osh_require(ism_control_allgather(ism_osh.job.control, &multiple, sizeof multiple, all));
     ism_osh.threads_multiple = memchr(all, true, n_pes) != NULL;
     free(all);
 }

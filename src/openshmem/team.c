@@ -3,43 +3,45 @@
 
 #include "openshmem/context.h"
 
-_Static_assert(ISM_MAX_TEAMS + 2 < ISM_OSH_SLOTS, "every team that can exist finds a slot");
-
-static shmem_team_t fill(struct ism_osh_slot *slot, struct ism_team *team, int num_contexts)
+static struct ism_osh_team describe(struct ism_team *members, shmem_team_t handle, int num_contexts)
 {
-    slot->team = team;
-    slot->size = ism_team_size(team);
-    slot->num_contexts = num_contexts;
-    return (shmem_team_t)slot->handle;
+    return (struct ism_osh_team){members, handle, ism_team_size(members), num_contexts, NULL};
 }
 
 void ism_osh_teams_start(struct ism_team *world)
 {
-    pthread_mutex_lock(&ism_osh_handle_lock);
-    fill(ism_osh_slot_take_predefined(&ism_osh_teams), world, 0);
-    fill(ism_osh_slot_take_predefined(&ism_osh_teams), ism_team_of_host(world), 0);
-    ism_osh_slot_take_predefined(&ism_osh_contexts)->owner = SHMEM_TEAM_WORLD;
-    pthread_mutex_unlock(&ism_osh_handle_lock);
+    ism_osh_predefined[0] = describe(world, SHMEM_TEAM_WORLD, 0);
+    ism_osh_predefined[1] = describe(ism_team_of_host(world), SHMEM_TEAM_SHARED, 0);
+}
+
+static void free_team(void *team)
+{
+    free(((struct ism_osh_team *)team)->pes);
+    free(team);
 }
 
 void ism_osh_teams_stop(void)
 {
-    pthread_mutex_lock(&ism_osh_handle_lock);
-    for (size_t index = 1; index <= ism_osh_teams.last_used; index++)
-        free(ism_osh_teams.slots[index].pes);
-    ism_osh_table_clear(&ism_osh_teams);
-    ism_osh_table_clear(&ism_osh_contexts);
-    pthread_mutex_unlock(&ism_osh_handle_lock);
+    ism_osh_release_contexts_of(NULL);
+    ism_handles_drop(&ism_osh_teams, NULL, free_team);
+    for (size_t i = 0; i < ISM_COUNT_OF(ism_osh_predefined); i++)
+        free(ism_osh_predefined[i].pes);
+    memset(ism_osh_predefined, 0, sizeof ism_osh_predefined);
 }
 
-static shmem_team_t handle_for(struct ism_team *team, int num_contexts)
+/* The other members have the team by now, so a lack of memory ends the job. */
+static shmem_team_t handle_for(struct ism_team *members, int num_contexts)
 {
-    if (team == NULL)
+    if (members == NULL)
         return SHMEM_TEAM_INVALID;
-    pthread_mutex_lock(&ism_osh_handle_lock);
-    shmem_team_t handle = fill(ism_osh_slot_take(&ism_osh_teams), team, num_contexts);
-    pthread_mutex_unlock(&ism_osh_handle_lock);
-    return handle;
+    struct ism_osh_team *team = malloc(sizeof *team);
+    if (team == NULL)
+        ism_osh_require(ism_memory_error("a team"));
+    const uintptr_t handle = ism_handle_create(&ism_osh_teams, NULL, team);
+    if (handle == 0)
+        ism_osh_abort();
+    *team = describe(members, (shmem_team_t)handle, num_contexts);
+    return team->handle;
 }
 
 static enum ism_status check_mask(const char *call, const shmem_team_config_t *config, long mask)
@@ -71,7 +73,7 @@ static int prepare_result(const char *call, const shmem_team_config_t *config, l
 }
 
 /* For the calls that refuse SHMEM_TEAM_INVALID in silence, and return a status. */
-static struct ism_osh_slot *find_if_valid(const char *call, shmem_team_t team)
+static struct ism_osh_team *find_if_valid(const char *call, shmem_team_t team)
 {
     return team == SHMEM_TEAM_INVALID ? NULL : ism_osh_find(&ism_osh_teams, call, team);
 }
@@ -88,12 +90,12 @@ int pshmem_team_split_strided(shmem_team_t parent_team, int start, int stride, i
                               shmem_team_t *new_team)
 {
     const int num_contexts = prepare_result(ISM_CALLED, config, config_mask, new_team);
-    const struct ism_osh_slot *parent = find_if_valid(ISM_CALLED, parent_team);
+    const struct ism_osh_team *parent = find_if_valid(ISM_CALLED, parent_team);
     if (parent == NULL)
         return ISM_ERR_INVALID;
     struct ism_team *team;
     const enum ism_status status =
-        ism_team_split(parent->team, ISM_CALLED, start, stride, size, &team);
+        ism_team_split(parent->members, ISM_CALLED, start, stride, size, &team);
     if (status == ISM_OK)
         *new_team = handle_for(team, num_contexts);
     return split_result(status);
@@ -107,13 +109,13 @@ int pshmem_team_split_2d(shmem_team_t parent_team, int xrange,
 {
     const int row_contexts = prepare_result(ISM_CALLED, xaxis_config, xaxis_mask, xaxis_team);
     const int column_contexts = prepare_result(ISM_CALLED, yaxis_config, yaxis_mask, yaxis_team);
-    const struct ism_osh_slot *parent = find_if_valid(ISM_CALLED, parent_team);
+    const struct ism_osh_team *parent = find_if_valid(ISM_CALLED, parent_team);
     if (parent == NULL)
         return ISM_ERR_INVALID;
     struct ism_team *row;
     struct ism_team *column;
     const enum ism_status status =
-        ism_team_split_2d(parent->team, ISM_CALLED, xrange, &row, &column);
+        ism_team_split_2d(parent->members, ISM_CALLED, xrange, &row, &column);
     if (status == ISM_OK) {
         *xaxis_team = handle_for(row, row_contexts);
         *yaxis_team = handle_for(column, column_contexts);
@@ -126,26 +128,23 @@ void pshmem_team_destroy(shmem_team_t team)
 {
     if (team == SHMEM_TEAM_INVALID)
         return;
-    struct ism_osh_slot *slot = ism_osh_expect(&ism_osh_teams, ISM_CALLED, team);
+    struct ism_osh_team *found = ism_osh_expect(&ism_osh_teams, ISM_CALLED, team);
     if (team == SHMEM_TEAM_WORLD || team == SHMEM_TEAM_SHARED)
         ism_osh_fatal("%s: %s is predefined; destroy only teams that a split has made", ISM_CALLED,
                       team == SHMEM_TEAM_WORLD ? "SHMEM_TEAM_WORLD" : "SHMEM_TEAM_SHARED");
-    const struct ism_osh_slot gone = *slot;
-    pthread_mutex_lock(&ism_osh_handle_lock);
-    if (gone.pes != NULL)
-        ism_osh_release_contexts_of(team);
-    ism_osh_slot_release(&ism_osh_teams, slot);
-    pthread_mutex_unlock(&ism_osh_handle_lock);
-    if (gone.pes != NULL)
+    if (found->pes != NULL) {
+        ism_osh_release_contexts_of(found);
         ism_osh_require(ism_quiet(&ism_osh.job, ISM_CALLED, ISM_ALL_PES));
-    free(gone.pes);
-    ism_team_destroy(gone.team);
+    }
+    ism_handle_drop((uintptr_t)team);
+    ism_team_destroy(found->members);
+    free_team(found);
 }
 ISM_PUBLIC(shmem_team_destroy)
 
 static const struct ism_team *team_of(const char *call, shmem_team_t team)
 {
-    return ism_osh_expect(&ism_osh_teams, call, team)->team;
+    return ism_osh_expect(&ism_osh_teams, call, team)->members;
 }
 
 int pshmem_team_my_pe(shmem_team_t team)
@@ -171,11 +170,11 @@ ISM_PUBLIC(shmem_team_translate_pe)
 
 int pshmem_team_get_config(shmem_team_t team, long config_mask, shmem_team_config_t *config)
 {
-    const struct ism_osh_slot *slot = find_if_valid(ISM_CALLED, team);
-    if (slot == NULL || check_mask(ISM_CALLED, config, config_mask) != ISM_OK)
+    const struct ism_osh_team *found = find_if_valid(ISM_CALLED, team);
+    if (found == NULL || check_mask(ISM_CALLED, config, config_mask) != ISM_OK)
         return ISM_ERR_INVALID;
     if (config_mask != 0)
-        config->num_contexts = slot->num_contexts;
+        config->num_contexts = found->num_contexts;
     return ISM_OK;
 }
 ISM_PUBLIC(shmem_team_get_config)

@@ -4,15 +4,13 @@
 #include <ctype.h>
 #include <errno.h>
 #include <glob.h>
-#include <ifaddrs.h>
-#include <net/if.h>
-#include <netinet/in.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/interfaces.h"
 #include "base/log.h"
-#include "base/machine.h"
+#include "base/proc.h"
 
 #define RDMA_ROOT "/sys/class/infiniband/"
 
@@ -88,46 +86,22 @@ bool ism_device_gid(const struct ism_device *device, unsigned index, struct ism_
     return true;
 }
 
-bool ism_same_host_address(const struct sockaddr *a, const struct sockaddr *b)
-{
-    if (a == NULL || b == NULL || a->sa_family != b->sa_family)
-        return false;
-    if (a->sa_family == AF_INET)
-        return ((const struct sockaddr_in *)a)->sin_addr.s_addr ==
-               ((const struct sockaddr_in *)b)->sin_addr.s_addr;
-    return a->sa_family == AF_INET6 &&
-           memcmp(&((const struct sockaddr_in6 *)a)->sin6_addr,
-                  &((const struct sockaddr_in6 *)b)->sin6_addr, sizeof(struct in6_addr)) == 0;
-}
-
-/* 0 unless other hosts could reach the address. */
-static size_t usable_size(const struct sockaddr *address)
-{
-    if (address == NULL)
-        return 0;
-    if (address->sa_family == AF_INET6)
-        return IN6_IS_ADDR_LINKLOCAL(&((const struct sockaddr_in6 *)address)->sin6_addr)
-                   ? 0
-                   : sizeof(struct sockaddr_in6);
-    return address->sa_family == AF_INET ? sizeof(struct sockaddr_in) : 0;
-}
-
 /* Takes the interface's first address of `family`, or else of the other one. */
-static bool find_interface(const struct ifaddrs *all, const char *name, int family,
+static bool find_interface(const struct ism_interface *all, const char *name, int family,
                            struct ism_device *device)
 {
     bool found = false;
     bool running = false;
     *device = (struct ism_device){0};
-    for (const struct ifaddrs *entry = all; entry != NULL; entry = entry->ifa_next) {
-        if (strcmp(entry->ifa_name, name) != 0)
+    for (const struct ism_interface *entry = all; entry->name[0] != '\0'; entry++) {
+        if (strcmp(entry->name, name) != 0)
             continue;
         found = true;
-        running = (entry->ifa_flags & IFF_RUNNING) != 0;
-        const size_t size = usable_size(entry->ifa_addr);
-        if (size != 0 && device->address.ss_family != family &&
-            device->address.ss_family != entry->ifa_addr->sa_family)
-            memcpy(&device->address, entry->ifa_addr, size);
+        running = (entry->flags & IFF_RUNNING) != 0;
+        const sa_family_t kind = entry->address.ss_family;
+        if (kind != AF_UNSPEC && device->address.ss_family != family &&
+            device->address.ss_family != kind)
+            device->address = entry->address;
     }
     if (!found)
         return false;
@@ -150,17 +124,17 @@ const char *ism_device_fault(const struct ism_device *device)
 {
     if (device->rdma)
         return port_fault(device);
-    struct ifaddrs *all;
-    if (getifaddrs(&all) != 0)
+    struct ism_interface *all = ism_interfaces_list();
+    if (all == NULL)
         return NULL;
     struct ism_device now;
     const bool found = find_interface(all, device->name, AF_INET, &now);
-    freeifaddrs(all);
+    free(all);
     return found ? now.fault : "is gone";
 }
 
 struct host {
-    struct ifaddrs *interfaces;
+    struct ism_interface *interfaces;
     int family;
     size_t n_ports;
     struct ism_device ports[ISM_MAX_DEVICES];
@@ -185,9 +159,9 @@ static enum ism_status refuse_unknown(const struct host *host, const char *setti
     struct ism_text known = ism_text_over(buffer, sizeof buffer);
     for (size_t i = 0; i < host->n_ports; i++)
         ism_text_add(&known, " %s", host->ports[i].name);
-    for (const struct ifaddrs *entry = host->interfaces; entry != NULL; entry = entry->ifa_next)
-        if (entry->ifa_addr != NULL && entry->ifa_addr->sa_family == AF_PACKET)
-            ism_text_add(&known, " %s", entry->ifa_name);
+    for (const struct ism_interface *entry = host->interfaces; entry->name[0] != '\0'; entry++)
+        if (entry->address.ss_family == AF_UNSPEC)
+            ism_text_add(&known, " %s", entry->name);
     return ism_error(ISM_ERR_INVALID, "%s: this host has no device \"%s\"; choose from:%s", setting,
                      name, buffer);
 }
@@ -234,9 +208,9 @@ static enum ism_status choose_interface(const struct host *host,
                                         struct ism_link_plan *plan)
 {
     const char *name = "lo"; /* also for the addresses of 127/8 that no interface lists */
-    for (const struct ifaddrs *entry = host->interfaces; entry != NULL; entry = entry->ifa_next)
-        if (ism_same_host_address(entry->ifa_addr, (const struct sockaddr *)local))
-            name = entry->ifa_name;
+    for (const struct ism_interface *entry = host->interfaces; entry->name[0] != '\0'; entry++)
+        if (local != NULL && ism_same_host_address(&entry->address, local))
+            name = entry->name;
     if (!find_interface(host->interfaces, name, host->family, &plan->devices[0]))
         return ism_error(ISM_ERR_NETWORK, "this host has no interface %s; set ISOMEM_LINKS", name);
     plan->count = 1;
@@ -285,11 +259,11 @@ enum ism_status ism_links_choose(const struct ism_settings *settings,
                                  struct ism_link_plan *plan)
 {
     struct host host = {.family = local != NULL ? local->ss_family : AF_INET};
-    if (getifaddrs(&host.interfaces) != 0)
+    if ((host.interfaces = ism_interfaces_list()) == NULL)
         return ism_system_error(errno, "cannot list the network interfaces");
     host.n_ports = ism_rdma_devices(host.ports);
     *plan = (struct ism_link_plan){0};
     const enum ism_status status = choose(&host, settings, local, try_rdma, plan);
-    freeifaddrs(host.interfaces);
+    free(host.interfaces);
     return status != ISM_OK ? status : check_rdma(settings, plan);
 }

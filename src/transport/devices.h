@@ -57,7 +57,4 @@ enum ism_status ism_links_choose(const struct ism_settings *settings,
 /* Loads the providers of IBV_EXTEND_DRIVERS and then UCX, and gives its version. */
 enum ism_status ism_ucx_load(const struct ism_settings *settings, const char **version);
 
-/* Whether two IPv4 or IPv6 socket addresses are equal but for the port. */
-bool ism_same_host_address(const struct sockaddr *a, const struct sockaddr *b);
-
 #endif

@@ -16,12 +16,13 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "base/wait.h"
-#include "bootstrap/bootstrap.h"
+#include "control/control.h"
 
 enum {
     ISM_MAX_LINKS = 8,
     ISM_MAX_REGIONS = 65536,
-    ISM_SHARED_REGIONS = 3, /* the first regions are whole pages of shared mappings */
+    ISM_SHARED_REGIONS = 3,   /* the first regions are whole pages of shared mappings */
+    ISM_CLOSING_BARRIERS = 2, /* of the control channel, in ism_network_ops.close */
     ISM_ALL_PES = -1
 };
 
@@ -41,6 +42,13 @@ static inline struct ism_place ism_place_plus(struct ism_place place, size_t byt
     return ism_place_at(place.region, (size_t)place.offset + bytes);
 }
 
+/* Memory of one process, and whether peers may write it. */
+struct ism_span {
+    char *base;
+    size_t size;
+    bool writable;
+};
+
 /* Who asks for an operation, and how. It is passed in two registers. */
 struct ism_call {
     const char *name; /* the public routine, for messages */
@@ -54,9 +62,10 @@ struct ism_call {
 struct ism_link_info {
     char device[64];
     bool rdma;
-    double share;       /* of a large transfer to that peer, from 0 to 1 */
-    uint64_t bytes_put; /* payload that this PE sent to that peer on this link */
-    uint64_t bytes_got; /* and fetched from it */
+    struct sockaddr_storage address; /* of an IP device */
+    double share;                    /* of a large transfer to that peer, from 0 to 1 */
+    uint64_t bytes_put;              /* payload that this PE sent to that peer on this link */
+    uint64_t bytes_got;              /* and fetched from it */
 };
 
 /* A received message. It belongs to the receiver until ism_network_ops.discard. */
@@ -70,10 +79,9 @@ struct ism_network {
 };
 
 struct ism_network_ops {
-    /* Lets peers reach `size` bytes from `base` as `region`. Calling it again with the same base
+    /* Lets peers reach `memory` as `region`. Calling it again with the same base
      * and a greater size adds a segment; a transfer may span segments. Not collective. Can fail. */
-    enum ism_status (*expose)(struct ism_network *network, unsigned region, void *base,
-                              size_t size);
+    enum ism_status (*expose)(struct ism_network *network, unsigned region, struct ism_span memory);
 
     /* A blocking put returns when `source` can be reused, a blocking get when `dest` is filled. */
     enum ism_status (*put)(struct ism_network *network, struct ism_call call, struct ism_place dest,
@@ -128,7 +136,7 @@ struct ism_network_ops {
 
 /* All three outlive the network. */
 struct ism_network_config {
-    struct ism_boot *boot;
+    struct ism_control *control;
     const struct ism_settings *settings;
     struct ism_waits *waits;
     bool one_machine; /* every PE shares this kernel and network namespace */

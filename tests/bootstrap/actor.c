@@ -21,7 +21,7 @@
 static struct ism_settings settings;
 static struct ism_boot_config config;
 static struct ism_unique_id unique_id;
-static struct ism_boot *boot;
+static struct ism_control *control;
 static int me;
 static int n_pes;
 static pthread_mutex_t doing_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -39,15 +39,15 @@ static void expect_success(enum ism_status status)
     if (status == ISM_OK)
         return;
     printf("PE %d failed: %s\n", me, (size_t)status < ISM_COUNT_OF(names) ? names[status] : "?");
-    if (boot != NULL)
-        ism_boot_abandon(boot);
+    if (control != NULL)
+        ism_control_abandon(control);
     exit(3);
 }
 
 static void close_channel(void)
 {
-    const enum ism_status status = ism_boot_close(boot);
-    boot = NULL;
+    const enum ism_status status = ism_control_close(control);
+    control = NULL;
     expect_success(status);
 }
 
@@ -121,9 +121,9 @@ static void step_open(const char *unused)
 {
     (void)unused;
     expect_success(ism_settings_read(&settings));
-    expect_success(ism_boot_open(&config, &settings, &boot));
-    me = ism_boot_pe(boot);
-    n_pes = ism_boot_n_pes(boot);
+    expect_success(ism_boot_open(&config, &settings, &control));
+    me = ism_control_pe(control);
+    n_pes = ism_control_n_pes(control);
 }
 
 static void describe(void *context, struct ism_text *text)
@@ -149,7 +149,7 @@ static void step_gather(const char *text)
     CHECK(all != NULL);
     for (size_t i = 0; i < size; i++)
         mine[i] = byte_of(me, i);
-    expect_success(ism_boot_allgather(boot, mine, size, all));
+    expect_success(ism_control_allgather(control, mine, size, all));
     for (size_t i = 0; i < size * (size_t)n_pes; i++)
         CHECK_EQUAL(all[i], byte_of((int)(i / size), i % size));
     free(all);
@@ -163,7 +163,7 @@ static void step_publish(const char *key)
     CHECK(value != NULL);
     for (size_t i = 0; i < size; i++)
         value[i] = byte_of(me, i);
-    expect_success(ism_boot_publish(boot, key, value, size));
+    expect_success(ism_control_publish(control, key, value, size));
     free(value);
 }
 
@@ -173,7 +173,7 @@ static void step_lookup(const char *key)
     const int owner = (me + 1) % n_pes;
     void *value = NULL;
     size_t size = 0;
-    expect_success(ism_boot_lookup(boot, owner, key, 0, &value, &size));
+    expect_success(ism_control_lookup(control, owner, key, 0, &value, &size));
     CHECK_EQUAL(size, number(key));
     for (size_t i = 0; i < size; i++)
         CHECK_EQUAL(((unsigned char *)value)[i], byte_of(owner, i));
@@ -203,11 +203,11 @@ static void step_cycles(const char *count)
 /* Opens a second channel beside the first, and uses it. */
 static void step_second(const char *unused)
 {
-    struct ism_boot *first = boot;
+    struct ism_control *first = control;
     step_open(unused);
     step_gather("3");
     close_channel();
-    boot = first;
+    control = first;
 }
 
 static void *read_for_ever(void *unused)
@@ -244,7 +244,7 @@ static void step_fork(const char *name)
     if (fork() != 0)
         return;
     CHECK(count_entries("/proc/self/fd") < descriptors);
-    ism_boot_leave(boot, 0);
+    ism_control_leave(control, 0);
     step_mark("child");
     step_await(name);
     _exit(0);
@@ -260,7 +260,7 @@ static void step_address(const char *unused)
 {
     (void)unused;
     struct sockaddr_storage address;
-    const bool known = ism_boot_local_address(boot, &address);
+    const bool known = ism_control_local_address(control, &address);
     printf("PE %d is at %s\n", me, known ? ism_address_text(&address).text : "no address");
 }
 
@@ -272,20 +272,20 @@ static bool is(const char *step, const char *name)
 static void take_short_step(const char *step, const char *argument)
 {
     if (is(step, "watch")) {
-        ism_boot_watch(boot, describe, NULL);
+        ism_control_watch(control, describe, NULL);
     } else if (is(step, "close")) {
         close_channel();
     } else if (is(step, "abandon")) {
-        ism_boot_abandon(boot);
+        ism_control_abandon(control);
     } else if (is(step, "hello")) {
         printf("PE %d of %d\n", me, n_pes);
     } else if (is(step, "stall") || is(step, "time_out")) {
-        ism_boot_report_stall(boot, 60 * ISM_SECOND, is(step, "time_out"));
+        ism_control_report_stall(control, 60 * ISM_SECOND, is(step, "time_out"));
     } else if (is(step, "leave")) {
-        ism_boot_leave(boot, number(argument));
+        ism_control_leave(control, number(argument));
         exit(number(argument));
     } else if (is(step, "end")) {
-        ism_boot_end_job(boot, number(argument));
+        ism_control_end_job(control, number(argument));
     } else if (is(step, "vanish")) {
         _exit(number(argument));
     } else if (is(step, "system")) {

@@ -22,20 +22,20 @@ static struct ism_settings settings;
 
 struct pe {
     struct ism_boot_config config;
-    struct ism_boot *boot;
+    struct ism_control *control;
     pthread_t thread;
 };
 
 static void *open_pe(void *argument)
 {
     struct pe *pe = argument;
-    CHECK_EQUAL(ism_boot_open(&pe->config, &settings, &pe->boot), ISM_OK);
+    CHECK_EQUAL(ism_boot_open(&pe->config, &settings, &pe->control), ISM_OK);
     return NULL;
 }
 
 static void *close_pe(void *argument)
 {
-    CHECK_EQUAL(ism_boot_close(((struct pe *)argument)->boot), ISM_OK);
+    CHECK_EQUAL(ism_control_close(((struct pe *)argument)->control), ISM_OK);
     return NULL;
 }
 
@@ -57,21 +57,22 @@ static void open_job(struct pe *pes, int n_pes)
     on_all(pes, n_pes, open_pe);
 }
 
-static void check_value(struct ism_boot *boot, const char *key, uint64_t time, const char *text)
+static void check_value(struct ism_control *control, const char *key, uint64_t time,
+                        const char *text)
 {
     void *value = NULL;
     size_t size = SIZE_MAX;
-    CHECK_EQUAL(ism_boot_lookup(boot, 0, key, time, &value, &size), ISM_OK);
+    CHECK_EQUAL(ism_control_lookup(control, 0, key, time, &value, &size), ISM_OK);
     CHECK(size == strlen(text) && memcmp(value, text, size) == 0);
     free(value);
 }
 
-static void *read_keys(void *boot)
+static void *read_keys(void *control)
 {
     for (int i = 0; i < N_KEYS; i++) {
         char key[16];
         snprintf(key, sizeof key, "key %d", i);
-        check_value(boot, key, 0, key);
+        check_value(control, key, 0, key);
     }
     return NULL;
 }
@@ -80,15 +81,15 @@ static void check_store(int n_pes)
 {
     struct pe pes[2];
     open_job(pes, n_pes);
-    struct ism_boot *writer = pes[0].boot;
-    struct ism_boot *reader = pes[n_pes - 1].boot;
+    struct ism_control *writer = pes[0].control;
+    struct ism_control *reader = pes[n_pes - 1].control;
     void *value;
     size_t size;
-    assert_int_equal(ism_boot_lookup(reader, 0, "late", ISM_MILLISECOND, &value, &size),
+    assert_int_equal(ism_control_lookup(reader, 0, "late", ISM_MILLISECOND, &value, &size),
                      ISM_ERR_TIMEOUT);
-    assert_int_equal(ism_boot_publish(writer, "late", "first", 5), ISM_OK);
+    assert_int_equal(ism_control_publish(writer, "late", "first", 5), ISM_OK);
     check_value(reader, "late", 1, "first");
-    assert_int_equal(ism_boot_publish(writer, "late", NULL, 0), ISM_OK);
+    assert_int_equal(ism_control_publish(writer, "late", NULL, 0), ISM_OK);
     check_value(reader, "late", 1, "");
 
     pthread_t threads[N_READERS];
@@ -97,7 +98,7 @@ static void check_store(int n_pes)
     for (int i = 0; i < N_KEYS; i++) {
         char key[16];
         snprintf(key, sizeof key, "key %d", i);
-        assert_int_equal(ism_boot_publish(writer, key, key, strlen(key)), ISM_OK);
+        assert_int_equal(ism_control_publish(writer, key, key, strlen(key)), ISM_OK);
     }
     for (int i = 0; i < N_READERS; i++)
         pthread_join(threads[i], NULL);
@@ -140,13 +141,13 @@ static void limits_are_refused(void **state)
     size_t size;
     ism_log_capture(message, sizeof message);
     memset(key, 'k', 63);
-    assert_int_equal(ism_boot_publish(pe.boot, key, "", 0), ISM_OK);
+    assert_int_equal(ism_control_publish(pe.control, key, "", 0), ISM_OK);
     key[63] = 'k';
-    assert_int_equal(ism_boot_publish(pe.boot, key, "", 0), ISM_ERR_LIMIT);
+    assert_int_equal(ism_control_publish(pe.control, key, "", 0), ISM_ERR_LIMIT);
     assert_non_null(strstr(message, "longer than 63"));
-    assert_int_equal(ism_boot_publish(pe.boot, "k", "", (16 << 20) + 1), ISM_ERR_LIMIT);
-    assert_int_equal(ism_boot_allgather(pe.boot, key, 257, key), ISM_ERR_LIMIT);
-    assert_int_equal(ism_boot_lookup(pe.boot, 1, "k", 1, &value, &size), ISM_ERR_INVALID);
+    assert_int_equal(ism_control_publish(pe.control, "k", "", (16 << 20) + 1), ISM_ERR_LIMIT);
+    assert_int_equal(ism_control_allgather(pe.control, key, 257, key), ISM_ERR_LIMIT);
+    assert_int_equal(ism_control_lookup(pe.control, 1, "k", 1, &value, &size), ISM_ERR_INVALID);
     ism_log_capture(NULL, 0);
     close_pe(&pe);
 }

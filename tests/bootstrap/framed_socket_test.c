@@ -5,8 +5,8 @@
 #include <sys/socket.h>
 
 #include "bootstrap/address.h"
-#include "bootstrap/framed_socket.h"
-#include "bootstrap/socket.h"
+#include "control/framed_socket.h"
+#include "control/socket.h"
 #include "support/unit.h"
 
 static void connect_over_loopback(struct ism_framed_socket *speaker,
@@ -37,17 +37,17 @@ static void check_fatal_signal(uint32_t before, uint32_t after, bool resets)
         if (id == before)
             assert_int_equal(send(speaker.fd, &(char){SIGABRT}, 1, MSG_OOB), 1);
         if (id < before + after)
-            ism_framed_socket_send(&speaker,
-                                   (struct ism_control){.type = ISM_MESSAGE_REPLY, .id = id});
+            ism_framed_socket_send(
+                &speaker, (struct ism_control_message){.type = ISM_MESSAGE_REPLY, .id = id});
     }
     if (resets) {
-        ism_framed_socket_send(&hearer, (struct ism_control){.type = ISM_MESSAGE_QUERY});
+        ism_framed_socket_send(&hearer, (struct ism_control_message){.type = ISM_MESSAGE_QUERY});
         ism_socket_wait(speaker.fd, POLLIN, 0);
     }
     ism_framed_socket_close(&speaker);
     ism_socket_wait(hearer.fd, POLLRDHUP, 0);
 
-    struct ism_control message;
+    struct ism_control_message message;
     for (uint32_t id = 0; id < before + after; id++) {
         assert_int_equal(ism_framed_socket_receive(&hearer, &message), ISM_RECEIVED);
         assert_int_equal(message.id, id);

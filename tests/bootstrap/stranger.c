@@ -10,9 +10,9 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "bootstrap/framed_socket.h"
-#include "bootstrap/socket.h"
 #include "config.h"
+#include "control/framed_socket.h"
+#include "control/socket.h"
 #include "pattern.h"
 #include "support/check.h"
 
@@ -44,10 +44,10 @@ static int say(const void *data, size_t size)
     return fd;
 }
 
-static struct ism_control await_message(struct ism_framed_socket *socket,
-                                        enum ism_message_type type)
+static struct ism_control_message await_message(struct ism_framed_socket *socket,
+                                                enum ism_message_type type)
 {
-    struct ism_control message = {0};
+    struct ism_control_message message = {0};
     while (ism_framed_socket_receive(socket, &message) == ISM_NOTHING_YET)
         ism_socket_wait(socket->fd, POLLIN, 0);
     CHECK_EQUAL(message.type, type);
@@ -57,7 +57,7 @@ static struct ism_control await_message(struct ism_framed_socket *socket,
 static void send_bytes(struct ism_framed_socket *socket, enum ism_message_type type,
                        const void *data, size_t size)
 {
-    ism_framed_socket_send(socket, (struct ism_control){type, 1, 0, data, size});
+    ism_framed_socket_send(socket, (struct ism_control_message){type, 1, 0, data, size});
 }
 
 static struct ism_hello hello_of(int pe, int n_pes)
@@ -75,7 +75,7 @@ static struct ism_framed_socket greet(struct ism_hello hello)
 
 static void print_refusal(struct ism_framed_socket socket)
 {
-    const struct ism_control message = await_message(&socket, ISM_MESSAGE_REFUSED);
+    const struct ism_control_message message = await_message(&socket, ISM_MESSAGE_REFUSED);
     printf("%.*s\n", (int)message.size, (const char *)message.data);
     ism_framed_socket_close(&socket);
 }
@@ -131,7 +131,7 @@ static void pose_as_hub(bool challenges)
     await_message(&socket, ISM_MESSAGE_HELLO);
     if (challenges) { /* and hands the PE its own proof back */
         send_bytes(&socket, ISM_MESSAGE_CHALLENGE, nonce, sizeof nonce);
-        const struct ism_control proof = await_message(&socket, ISM_MESSAGE_PROOF);
+        const struct ism_control_message proof = await_message(&socket, ISM_MESSAGE_PROOF);
         CHECK(proof.data != NULL && proof.size == ISM_PROOF_SIZE);
         memcpy(admission.proof, proof.data, ISM_PROOF_SIZE);
     }
@@ -155,7 +155,7 @@ static void play_crowd(int n_pes)
         send_bytes(&sockets[pe], ISM_MESSAGE_GATHER, &part, 1);
     }
     for (int pe = 1; pe < n_pes; pe++) {
-        const struct ism_control all = await_message(&sockets[pe], ISM_MESSAGE_REPLY);
+        const struct ism_control_message all = await_message(&sockets[pe], ISM_MESSAGE_REPLY);
         CHECK(all.data != NULL && all.size == (size_t)n_pes);
         CHECK_EQUAL(((const unsigned char *)all.data)[n_pes - pe], byte_of(n_pes - pe, 0));
         send_bytes(&sockets[pe], ISM_MESSAGE_CLOSE, NULL, 0);

@@ -5,17 +5,17 @@
 #include "bootstrap/bootstrap.h"
 #include "support/check.h"
 
-static struct ism_boot *start(struct ism_boot_config config)
+static struct ism_control *start(struct ism_boot_config config)
 {
     static struct ism_settings settings;
-    struct ism_boot *boot = NULL;
+    struct ism_control *control = NULL;
     CHECK_EQUAL(ism_settings_read(&settings), ISM_OK);
-    CHECK_EQUAL(ism_boot_open(&config, &settings, &boot), ISM_OK);
-    ism_boot_watch(boot, NULL, NULL);
-    return boot;
+    CHECK_EQUAL(ism_boot_open(&config, &settings, &control), ISM_OK);
+    ism_control_watch(control, NULL, NULL);
+    return control;
 }
 
-static void compare(struct ism_boot *boot, MPI_Comm comm)
+static void compare(struct ism_control *control, MPI_Comm comm)
 {
     int rank = -1;
     int size = -1;
@@ -25,11 +25,11 @@ static void compare(struct ism_boot *boot, MPI_Comm comm)
     MPI_Comm_rank(comm, &rank);
     MPI_Comm_size(comm, &size);
     MPI_Comm_rank(MPI_COMM_WORLD, &world_rank);
-    CHECK_EQUAL(ism_boot_pe(boot), rank);
-    CHECK_EQUAL(ism_boot_n_pes(boot), size);
+    CHECK_EQUAL(ism_control_pe(control), rank);
+    CHECK_EQUAL(ism_control_n_pes(control), size);
     CHECK(size <= 8);
     MPI_Allgather(&world_rank, 1, MPI_INT, by_mpi, 1, MPI_INT, comm);
-    CHECK_EQUAL(ism_boot_allgather(boot, &world_rank, sizeof world_rank, by_isomem), ISM_OK);
+    CHECK_EQUAL(ism_control_allgather(control, &world_rank, sizeof world_rank, by_isomem), ISM_OK);
     CHECK(memcmp(by_mpi, by_isomem, sizeof by_mpi) == 0);
     printf("PE %d of %d agrees\n", rank, size);
 }
@@ -39,15 +39,15 @@ int main(int argc, char **argv)
     CHECK(argc == 2);
     const struct ism_boot_config automatic = {.method = ISM_BOOT_AUTO};
     if (strcmp(argv[1], "isomem_first") == 0) {
-        struct ism_boot *boot = start(automatic);
+        struct ism_control *control = start(automatic);
         MPI_Init(NULL, NULL);
-        compare(boot, MPI_COMM_WORLD);
+        compare(control, MPI_COMM_WORLD);
         MPI_Finalize();
-        CHECK_EQUAL(ism_boot_close(boot), ISM_OK);
+        CHECK_EQUAL(ism_control_close(control), ISM_OK);
     } else if (strcmp(argv[1], "through_mpi") == 0) { /* which isomem starts and ends */
-        struct ism_boot *boot = start((struct ism_boot_config){.method = ISM_BOOT_MPI});
-        compare(boot, MPI_COMM_WORLD);
-        CHECK_EQUAL(ism_boot_close(boot), ISM_OK);
+        struct ism_control *control = start((struct ism_boot_config){.method = ISM_BOOT_MPI});
+        compare(control, MPI_COMM_WORLD);
+        CHECK_EQUAL(ism_control_close(control), ISM_OK);
     } else {
         int rank = 0;
         MPI_Init(NULL, NULL);
@@ -56,11 +56,11 @@ int main(int argc, char **argv)
         const bool halves = strcmp(argv[1], "halves") == 0;
         if (halves)
             MPI_Comm_split(MPI_COMM_WORLD, rank % 2, -rank, &comm);
-        struct ism_boot *boot =
+        struct ism_control *control =
             start(halves ? (struct ism_boot_config){.method = ISM_BOOT_MPI, .mpi_comm = &comm}
                          : automatic);
-        compare(boot, comm);
-        CHECK_EQUAL(ism_boot_close(boot), ISM_OK);
+        compare(control, comm);
+        CHECK_EQUAL(ism_control_close(control), ISM_OK);
         MPI_Finalize();
     }
     return 0;

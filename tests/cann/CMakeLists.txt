@@ -65,7 +65,7 @@ cann_job(engines 1 LABELS threads)
 
 cann_scenario(demo by_hand namespaces corruption usage script paths others forty)
 cann_scenario(starting unique_id mpi tls sizes_differ absent_pe busy_port no_address little_memory)
-cann_scenario(ending global_exit no_finalize mismatch crash_in_library)
+cann_scenario(ending global_exit no_finalize mismatch crash_in_library endless_kernel)
 cann_scenario(ending stranded_peer LABELS slow)
 cann_scenario(output log_settings outstanding_operations profile)
 cann_scenario(building upstream_style headers every_call script_rules script_options)

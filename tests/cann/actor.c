@@ -183,6 +183,20 @@ static void stranded_peer(void)
     CHECK_EQUAL(run_in_kernel(fail_before_barrier, 1), ACL_ERROR_RT_AICORE_EXCEPTION);
 }
 
+static void sleep_for_ever(void)
+{
+    for (;;)
+        pause();
+}
+
+/* The kernel is in no call of ours, so only the host's wait can be reported. */
+static void endless_kernel(void)
+{
+    plain();
+    run_in_kernel(sleep_for_ever, 1);
+    CHECK(!"the job went on");
+}
+
 static int32_t *peer_process;
 static pid_t stopped;
 
@@ -276,6 +290,7 @@ int main(int argc, char **argv)
                  ROLE(finalize_against_barrier),
                  ROLE(crash_in_library),
                  ROLE(stranded_peer),
+                 ROLE(endless_kernel),
                  ROLE(log_something),
                  ROLE(profile)};
     CHECK(argc > 5);

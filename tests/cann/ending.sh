@@ -43,4 +43,11 @@ case_stranded_peer() {
     expect err 'PE 1.* in aclshmem_barrier_all'
 }
 
+case_endless_kernel() {
+    ISOMEM_STALL_SECONDS=0.2 ISOMEM_TIMEOUT_SECONDS=1 act 2 endless_kernel
+    expect_statuses "[1-9][0-9]* [1-9][0-9]*"
+    expect err 'in aclrtSynchronizeStream, waiting for the work on a stream'
+    expect err ISOMEM_TIMEOUT_SECONDS
+}
+
 run_cases "$@"

@@ -1,4 +1,5 @@
 /* Each rule of the engines, crashes in a block, and the exception report. */
+#include <signal.h>
 #include <sys/mman.h>
 
 #include "aclshmem_kernel.h"
@@ -10,7 +11,7 @@ enum {
     CULPRIT = 2
 };
 
-static char *small, *large, *device_memory, *shut;
+static char *small, *large, *device_memory, *shut, *read_only;
 static char private_memory[256];
 static int32_t *never;
 static void (*mistake)(char *ub);
@@ -103,7 +104,8 @@ static void check_fault(void (*body)(char *), const char *pattern, int line)
     X(past_scratch, *(volatile char *)(ub + ISOMEM_SCRATCH_SIZE) = 1, "SIGSEGV at .* past the block's 192 KiB") \
     X(wild_store, *(volatile char *)shut = 1, "SIGSEGV at address 0x[0-9a-f]+; check the kernel's pointers") \
     X(wild_source, aclshmem_putmem(small, shut, 64, me), "aclshmem_putmem: SIGSEGV") \
-    X(wild_sdma_source, aclshmemx_sdma_put_nbi(small, shut, ub, 64, 64, me, 0), "aclshmemx_sdma_put_nbi: SIGSEGV")
+    X(wild_sdma_source, aclshmemx_sdma_put_nbi(small, shut, ub, 64, 64, me, 0), "aclshmemx_sdma_put_nbi: SIGSEGV") \
+    X(sdma_into_constant, aclshmemx_sdma_get_nbi(read_only, small, ub, 64, 64, me, 0), "aclshmemx_sdma_get_nbi: SIGSEGV")
 
 #define REMOTE_MISTAKES(X) \
     X(mte_to_host, aclshmemx_mte_put_nbi(small, ub, 1, next, 0), ".* on another host, and MTE reaches only mapped") \
@@ -172,6 +174,7 @@ static void meet(void)
 
 int main(int argc, char **argv)
 {
+    signal(SIGSEGV, SIG_DFL); /* a sanitizer's handler would get the copy engine's crashes */
     harness_open(argc, argv);
     CHECK_EQUAL(aclshmemx_enable_exception_report(note, ACLSHMEMX_EXCEPTION_REPORT_INFO), 0);
     harness_init(ALL_ENGINES);
@@ -180,6 +183,8 @@ int main(int argc, char **argv)
     never = symmetric(sizeof *never);
     CHECK_EQUAL(aclrtMalloc((void **)&device_memory, 32, ACL_MEM_MALLOC_HUGE_FIRST), 0);
     shut = mmap(NULL, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+    read_only = mmap(NULL, 4096, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
     MISTAKES(RUN_MISTAKE)
     if (aclshmem_ptr(small, next) == NULL) {

@@ -4,7 +4,6 @@
 
 #include "base/numbers.h"
 #include "collective/model.h"
-#include "collective/sync.h"
 
 static void run_sizes(struct ism_team *team, const size_t *sizes, size_t count, size_t capacity,
                       bool every_placing)

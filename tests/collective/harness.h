@@ -4,6 +4,7 @@
 
 #include "collective/collective.h"
 #include "collective/memory.h"
+#include "collective/sync.h"
 #include "core/heap.h"
 #include "core/router.h"
 #include "support/check.h"

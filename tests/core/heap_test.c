@@ -20,7 +20,7 @@ static void start(size_t heap_size)
 
 static void meet(void)
 {
-    CHECK_EQUAL(ism_boot_allgather(job.boot, NULL, 0, NULL), ISM_OK);
+    CHECK_EQUAL(ism_control_allgather(job.control, NULL, 0, NULL), ISM_OK);
 }
 
 static char *take(size_t size, size_t alignment)

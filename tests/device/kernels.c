@@ -40,7 +40,7 @@ static enum ism_status run(void (*body)(const void *), unsigned n_blocks,
                                       .failed = note_fault};
     enum ism_status status = ism_kernel_launch("test", stream, &launch);
     if (status == ISM_OK)
-        assert_int_equal(ism_stream_synchronize(stream, ISM_FOREVER, &status), ISM_OK);
+        assert_int_equal(ism_stream_synchronize("test", stream, 0, &status), ISM_OK);
     return status;
 }
 
@@ -93,7 +93,7 @@ static void blocks_meet_on_one_core(void **state)
     assert_int_equal(ism_stream_create(&stream), ISM_OK);
     assert_int_equal(sched_setaffinity(0, sizeof before, &before), 0);
     blocks_meet_and_keep_their_own_scratch(state);
-    ism_stream_destroy(stream);
+    ism_stream_destroy("test", stream);
     stream = unbound;
 }
 
@@ -213,16 +213,40 @@ static void frames_are_counted_by_block(void **state)
     assert_non_null(strstr(last_fault.message, "frame 5 has not been started"));
 }
 
+enum {
+    CHAIN = 2000
+};
+static int chain[CHAIN + 1] = {42};
+
+static void copy_along_the_chain(const void *unused)
+{
+    (void)unused;
+    for (size_t i = 0; i < CHAIN; i++) {
+        struct ism_operation copy = ism_transfer_of(ISM_PUT, (struct ism_call){.name = "copy"},
+                                                    ism_place_at(0, 0), &chain[i], sizeof(int));
+        ism_operation_aim_here(&no_job, &copy, &chain[i + 1]);
+        require(ism_block_copy(ism_running_block, &copy));
+    }
+}
+
+static void copies_keep_their_order_past_the_queues_depth(void **state)
+{
+    (void)state;
+    assert_int_equal(run(copy_along_the_chain, 1, NULL), ISM_OK);
+    assert_int_equal(chain[CHAIN], 42);
+}
+
 int main(void)
 {
     CHECK_EQUAL(ism_stream_create(&stream), ISM_OK);
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(copies_keep_their_order_past_the_queues_depth),
         cmocka_unit_test(blocks_meet_and_keep_their_own_scratch),
         cmocka_unit_test(blocks_meet_on_one_core),
         cmocka_unit_test(a_collective_runs_once_whoever_calls_it),
         cmocka_unit_test(a_fault_ends_every_block_and_spares_the_stream),
         cmocka_unit_test(frames_are_counted_by_block)};
     const int failed = cmocka_run_group_tests(tests, NULL, NULL);
-    ism_stream_destroy(stream);
+    ism_stream_destroy("test", stream);
     return failed;
 }

@@ -1,10 +1,10 @@
-/* Streams and the copy engine: order, failures, and that both run beside their caller. */
+/* Streams: order, failures, and that they run beside their caller. */
+#include <pthread.h>
 #include <semaphore.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "device/copier.h"
 #include "device/stream.h"
 #include "support/unit.h"
 
@@ -39,7 +39,7 @@ static void queue(struct ism_stream *stream, struct step step)
 static enum ism_status drain(struct ism_stream *stream)
 {
     enum ism_status failure;
-    assert_int_equal(ism_stream_synchronize(stream, ISM_FOREVER, &failure), ISM_OK);
+    assert_int_equal(ism_stream_synchronize("test", stream, 0, &failure), ISM_OK);
     return failure;
 }
 
@@ -53,7 +53,7 @@ static int create_stream(void **state)
 
 static int destroy_stream(void **state)
 {
-    ism_stream_destroy(*state);
+    ism_stream_destroy("test", *state);
     return 0;
 }
 
@@ -76,14 +76,15 @@ static void a_stream_runs_beside_its_caller(void **state)
     queue(*state, (struct step){.wait_for = &go});
     sem_wait(&started);
     enum ism_status failure;
-    assert_int_equal(ism_stream_synchronize(*state, ISM_MILLISECOND, &failure), ISM_ERR_TIMEOUT);
+    assert_int_equal(ism_stream_synchronize("test", *state, ism_now() + ISM_MILLISECOND, &failure),
+                     ISM_ERR_TIMEOUT);
     queue(*state, (struct step){.result = ISM_ERR_INVALID});
 
     struct ism_stream *other;
     assert_int_equal(ism_stream_find("test", NULL, &other), ISM_OK);
     queue(other, (struct step){.then_post = &go});
-    assert_int_equal(ism_stream_synchronize_all(), ISM_ERR_INVALID);
-    ism_stream_end_default();
+    assert_int_equal(ism_stream_synchronize_all("test"), ISM_ERR_INVALID);
+    ism_stream_end_default("test");
 }
 
 static void the_first_failure_is_reported_once(void **state)
@@ -128,7 +129,8 @@ static void another_task_or_a_synchronisation_ends_a_series(void **state)
         if (i == 2)
             queue(*state, (struct step){0});
         if (i == 3)
-            assert_int_equal(ism_stream_synchronize(*state, 0, &failure), ISM_ERR_TIMEOUT);
+            assert_int_equal(ism_stream_synchronize("test", *state, ism_now(), &failure),
+                             ISM_ERR_TIMEOUT);
         queue_member((struct member){*state, &answers[i]}, &answers[i / 5]);
     }
     sem_post(&go);
@@ -142,13 +144,16 @@ static void destroying_runs_the_queue_and_retires_the_handle(void **state)
     struct ism_stream *stream, *found;
     int counter = 0;
     assert_int_equal(ism_stream_create(&stream), ISM_OK);
-    assert_int_equal(ism_stream_find("test", stream, &found), ISM_OK);
+    void *handle = ism_stream_handle(stream);
+    assert_int_equal(ism_stream_find("test", handle, &found), ISM_OK);
     assert_ptr_equal(found, stream);
     for (int i = 0; i < 100; i++)
         queue(stream, (struct step){.counter = &counter, .expected = i});
-    ism_stream_destroy(stream);
+    ism_stream_destroy("test", stream);
     assert_int_equal(counter, 100);
-    assert_int_equal(ism_stream_find("test", stream, &found), ISM_ERR_INVALID);
+    assert_int_equal(ism_stream_create(&stream), ISM_OK); /* likely at the same address */
+    assert_int_equal(ism_stream_find("test", handle, &found), ISM_ERR_INVALID);
+    ism_stream_destroy("test", stream);
 }
 
 static void a_child_refuses_its_parents_stream(void **state)
@@ -156,7 +161,8 @@ static void a_child_refuses_its_parents_stream(void **state)
     const pid_t child = fork();
     struct ism_stream *found;
     if (child == 0)
-        _exit(ism_stream_find("test", *state, &found) == ISM_ERR_INVALID ? 0 : 1);
+        _exit(ism_stream_find("test", ism_stream_handle(*state), &found) == ISM_ERR_INVALID ? 0
+                                                                                            : 1);
     int status;
     assert_int_equal(waitpid(child, &status, 0), child);
     assert_int_equal(status, 0);
@@ -184,25 +190,6 @@ static void an_idle_stream_uses_no_cpu(void **state)
     } while (before.tv_sec != after.tv_sec || before.tv_nsec != after.tv_nsec);
 }
 
-static void copies_keep_their_order_past_the_queues_depth(void **state)
-{
-    (void)state;
-    enum {
-        COUNT = 4 * ISM_COPIER_DEPTH
-    };
-    static struct ism_copier copier;
-    static int chain[COUNT + 1] = {42};
-    ism_copier_init(&copier);
-    uint64_t ticket = 0;
-    for (size_t i = 0; i < COUNT; i++) {
-        const struct ism_copy_order order = {&chain[i + 1], &chain[i], sizeof(int)};
-        assert_int_equal(ism_copier_submit(&copier, order, &ticket), ISM_OK);
-    }
-    ism_copier_await(&copier, ticket);
-    assert_int_equal(chain[COUNT], 42);
-    ism_copier_finish(&copier);
-}
-
 #define STREAM_TEST(name) cmocka_unit_test_setup_teardown(name, create_stream, destroy_stream)
 
 int main(void)
@@ -214,7 +201,6 @@ int main(void)
         STREAM_TEST(another_task_or_a_synchronisation_ends_a_series),
         STREAM_TEST(a_child_refuses_its_parents_stream),
         STREAM_TEST(an_idle_stream_uses_no_cpu),
-        cmocka_unit_test(destroying_runs_the_queue_and_retires_the_handle),
-        cmocka_unit_test(copies_keep_their_order_past_the_queues_depth)};
+        cmocka_unit_test(destroying_runs_the_queue_and_retires_the_handle)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

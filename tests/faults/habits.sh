@@ -26,7 +26,7 @@ case_restored_handler_still_kills() {
 
 case_fault_passed_on_still_kills() {
     ulimit -c 0
-    ! oshcc --showme:link | grep -q sanitize || return 0
+    need_plain_build
     by_hand 2 chain-handler
     finish
     expect_all_failed
@@ -34,7 +34,7 @@ case_fault_passed_on_still_kills() {
 }
 
 case_handler_that_interrupts_the_network_does_not_hang() {
-    ((${#layouts[@]} > 1)) || return 0
+    ((${#layouts[@]} > 1)) || skip "built without UCX"
     export ISOMEM_PES_PER_HOST=1
     run oshrun -n 2 "$victim" exit-in-handler
     expect_status 1
@@ -45,10 +45,13 @@ case_handler_that_interrupts_the_network_does_not_hang() {
     expect err "PE 1: .*the network's lock"
 }
 
-case_fork_is_refused_only_when_static() {
+case_fork() {
     run oshrun -n 2 "$victim" fork
     expect_status 0
-    ! oshcc --showme:link | grep -q sanitize || return 0
+}
+
+case_fork_is_refused_when_static() {
+    need_plain_build
     run oshcc -static -I"$TEST_SOURCE_DIR/tests" -o static "$TEST_SOURCE_DIR/tests/faults/habits.c"
     expect_status 0
     run oshrun --bind-to none -n 2 ./static write-during-init

@@ -8,7 +8,8 @@ function(hccl_job part ranks)
     ENV TEST_PART=${part} TEST_RANKS=${ranks} ISOMEM_LINKS=lo,lo ${ARGN})
 endfunction()
 
-foreach(part transfers registered notifies modes any_order failed_batch equal_regions ranges)
+foreach(part transfers registered notifies modes any_order failed_batch equal_regions ranges
+             read_only)
   hccl_job(${part} 3 LABELS sanitize)
   hccl_job(${part} 3 PER_HOST 1)
 endforeach()

@@ -3,6 +3,7 @@
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
@@ -97,7 +98,7 @@ void part_transfers(void)
 }
 
 enum {
-    REGION_SIZE = 600001, /* several of the server's trays */
+    REGION_SIZE = 600001, /* several bounce buffers */
     REGIONS = 4
 };
 
@@ -175,6 +176,39 @@ void part_served(void)
     if (rank != 0)
         give_up_system_call(SYS_process_vm_readv);
     part_registered();
+}
+
+/* Memory that cannot be written serves as the source of reads and of writes, at every size. */
+void part_read_only(void)
+{
+    char *constants = mmap(NULL, HALF, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    CHECK(constants != MAP_FAILED);
+    fill(constants, HALF, rank);
+    CHECK_EQUAL(mprotect(constants, HALF, PROT_READ), 0);
+    HcclComm comm = open_comm();
+    HcclMemHandle handle = register_memory(comm, "constants", constants, HALF);
+    HcclChannelDesc desc = describe(0, COMM_PROTOCOL_ROCE);
+    desc.memHandles = &handle;
+    desc.memHandleNum = 1;
+    const struct ring ring = open_ring(comm, COMM_ENGINE_CPU, desc);
+    uint32_t count;
+    CommMem *mems;
+    char **tags;
+    OK(HcclChannelGetRemoteMems(comm, ring.to_next, &count, &mems, &tags));
+    CHECK_EQUAL(count, 2);
+    char *own = own_buffer(comm);
+    for (size_t size = 8; size <= HALF; size *= 16) {
+        memset(own, 0, BUFFER_SIZE);
+        meet();
+        OK(HcommReadOnThread(0, ring.to_next, own, mems[1].addr, size));
+        OK(HcommWriteOnThread(0, ring.to_next, peer_buffer(comm, ring.to_next) + HALF, constants,
+                              size));
+        OK(HcommChannelFenceOnThread(0, ring.to_next));
+        meet();
+        CHECK(holds(own, size, next) && holds(own + HALF, size, previous));
+    }
+    REFUSED(HcommWriteOnThread(0, ring.to_next, mems[1].addr, own, 8), HCCL_E_PARA, "read-only");
+    OK(HcclCommDestroy(comm));
 }
 
 void part_notifies(void)

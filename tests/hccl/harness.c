@@ -176,9 +176,9 @@ void quiet_as_at_exit(HcclComm comm)
 
 uint64_t bytes_put(HcclComm comm, uint32_t peer, int link)
 {
-    struct ism_network *network = inside(comm)->network;
     struct ism_link_info links[ISM_MAX_LINKS];
-    const size_t count = network != NULL ? network->ops->links(network, (int)peer, links) : 0;
+    const size_t count = ism_links(&inside(comm)->job, (int)peer, links);
+
     uint64_t bytes = 0;
     for (size_t i = 0; i < count; i++)
         bytes += link < 0 || (size_t)link == i ? links[i].bytes_put : 0;

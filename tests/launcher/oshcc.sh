@@ -44,7 +44,7 @@ case_cxx() {
 }
 
 case_static() {
-    ! oshcc --showme:link | grep -q sanitize || return 0
+    need_plain_build
     write_program main.c
     run oshcc -static -o main main.c
     expect_status 0

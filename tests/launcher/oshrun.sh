@@ -40,7 +40,8 @@ case_missing_program() {
 allowed_cpus() { run oshrun "$@" bash -c 'echo "$ISOMEM_PE $(grep Cpus_allowed_list /proc/$$/status)"'; }
 
 case_binding() {
-    taskset -c 0,1 true 2>/dev/null && (($(nproc) > 1)) || return 0
+    (($(nproc) > 1)) || skip "needs two cores"
+    taskset -c 0,1 true 2>/dev/null || skip "needs cores 0 and 1"
     taskset -pc 0,1 $BASHPID >/dev/null
     export HWLOC_SYNTHETIC='core:2 pu:1'
     allowed_cpus -n 2
@@ -165,7 +166,7 @@ case_death_behind_a_wrapper() {
 
 case_valgrind_as_wrapper() {
     command -v valgrind >/dev/null || skip "valgrind is missing"
-    ! oshcc --showme:link | grep -q sanitize || return 0
+    need_plain_build
     run oshrun --bind-to none -n 2 valgrind -q --error-exitcode=9 --leak-check=full actor cycles=2
     expect_status 0
     expect_no err .

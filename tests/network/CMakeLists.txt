@@ -8,7 +8,7 @@ isomem_test_program(network_probe probe.c harness.c INTERNAL)
 isomem_test_program(network_storm storm.c harness.c INTERNAL)
 
 set(all all_pairs transfers pipelined atomics contention ordering messages unattended threads)
-isomem_job_test(network.self PROGRAM network_operations PES 1 ARGS ${all})
+isomem_job_test(network.self PROGRAM network_operations PES 1 ARGS ${all} loopback_fence)
 isomem_job_test(network.operations PROGRAM network_operations PES 3 PER_HOST 1
   ARGS ${all} growth)
 isomem_job_test(network.striped PROGRAM network_operations PES 2 PER_HOST 1

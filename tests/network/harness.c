@@ -23,7 +23,7 @@ void barrier(void)
     char nothing;
     quiet();
     meet_progress_thread();
-    OK(ism_boot_allgather(job.boot, &nothing, 0, &nothing));
+    OK(ism_control_allgather(job.control, &nothing, 0, &nothing));
     meet_progress_thread();
 }
 

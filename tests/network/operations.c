@@ -114,7 +114,7 @@ static void atomics(void)
     uint64_t model = 0;
     uint64_t seed = 1;
     for (int round = 0; round < 600; round++) {
-        struct ism_atomic atomic = {.op = random_below(&seed, ISM_ATOMIC_OP_COUNT),
+        struct ism_atomic atomic = {.op = random_below(&seed, ISM_ATOMIC_NOTIFY),
                                     .width = 1U << random_below(&seed, 4),
                                     .operand = random_next(&seed)};
         if (!ism_atomic_is_valid(atomic))
@@ -331,12 +331,45 @@ static void all_pairs(void)
         CHECK_EQUAL(words[pe], seed_of(pe, (size_t)job.pe + 1));
 }
 
+static const struct ism_network_ops *real_ops;
+static int quiets;
+
+static enum ism_status count_quiet(struct ism_network *network, struct ism_call call)
+{
+    quiets++;
+    return real_ops->quiet(network, call);
+}
+
+/* Only the first fence after a put that looped back through the network has to complete it. */
+static void loopback_fence(void)
+{
+    uint64_t *word = allocate(sizeof *word);
+    real_ops = job.network->ops;
+    struct ism_network_ops counting = *real_ops;
+    counting.quiet = count_quiet;
+    job.network->ops = &counting;
+    for (int round = 1; round <= 3; round++) {
+        put_word(to(job.pe), word, (uint64_t)round);
+        for (int i = 0; i < 10; i++)
+            OK(ism_fence(&job, "fence"));
+        CHECK_EQUAL(quiets, round);
+        CHECK_EQUAL(*word, round);
+    }
+    job.network->ops = real_ops;
+}
+
 int main(int argc, char **argv)
 {
-    static const struct scenario scenarios[] = {
-        {"transfers", transfers}, {"growth", growth},         {"pipelined", pipelined},
-        {"atomics", atomics},     {"contention", contention}, {"ordering", ordering},
-        {"messages", messages},   {"unattended", unattended}, {"threads", threads},
-        {"all_pairs", all_pairs}};
+    static const struct scenario scenarios[] = {{"transfers", transfers},
+                                                {"growth", growth},
+                                                {"pipelined", pipelined},
+                                                {"atomics", atomics},
+                                                {"contention", contention},
+                                                {"ordering", ordering},
+                                                {"messages", messages},
+                                                {"unattended", unattended},
+                                                {"threads", threads},
+                                                {"all_pairs", all_pairs},
+                                                {"loopback_fence", loopback_fence}};
     return run_scenarios(argc, argv, scenarios, ISM_COUNT_OF(scenarios));
 }

@@ -103,7 +103,9 @@ static struct target open_target(bool introduced)
     net->links[0].address = (ucp_address_t *)"address";
     net->links[0].address_size = 8;
     assert_int_equal(ism_worker_address_create(net), ISM_OK);
-    assert_int_equal(ism_net_expose(&net->base, REGION, target.memory, REGION_SIZE), ISM_OK);
+    assert_int_equal(
+        ism_net_expose(&net->base, REGION, (struct ism_span){target.memory, REGION_SIZE, true}),
+        ISM_OK);
     target.endpoint = ism_peer_of(net, SENDER)->endpoints;
     if (introduced) {
         const struct packet worker_address =
@@ -147,6 +149,25 @@ static void bad_records_are_refused(void **state)
     expect_refusal(head_of(ISM_RECORD_REPLY, 0, 0, 8), "nothing that was asked");
     expect_refusal(head_of(ISM_RECORD_MESSAGE, 0, 0, 8), "too long");
     expect_refusal(head_of(ISM_RECORD_MESSAGE + 1, 0, 0, 8), "unknown record");
+}
+
+static void a_read_only_region_is_not_written(void **state)
+{
+    (void)state;
+    static const char constants[16];
+    for (enum ism_record_kind kind = ISM_RECORD_PUT; kind <= ISM_RECORD_FETCH; kind++) {
+        const struct target target = open_target(true);
+        const struct ism_span memory = {(char *)constants, sizeof constants, false};
+        assert_int_equal(ism_net_expose(&target.net->base, REGION + 1, memory), ISM_OK);
+        struct packet packet = empty_packet(&target);
+        add(&packet, head_of(kind, REGION + 1, 0, 8), "8 bytes.");
+        const char *fault = deliver(&target, &packet);
+        if (kind == ISM_RECORD_GET)
+            assert_null(fault);
+        else
+            assert_true(fault != NULL && strstr(fault, "read-only") != NULL);
+        close_target(&target);
+    }
 }
 
 static void a_stranger_is_refused(void **state)
@@ -283,9 +304,11 @@ int main(int argc, char **argv)
         fuzz_rounds = strtoul(argv[1], NULL, 10);
     if (argc > 2)
         fuzz_seed = strtoull(argv[2], NULL, 10);
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(bad_records_are_refused), cmocka_unit_test(a_stranger_is_refused),
-        cmocka_unit_test(packets_are_applied_in_their_order),
-        cmocka_unit_test(a_message_waits_for_earlier_ones), cmocka_unit_test(fuzz)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(bad_records_are_refused),
+                                       cmocka_unit_test(a_stranger_is_refused),
+                                       cmocka_unit_test(a_read_only_region_is_not_written),
+                                       cmocka_unit_test(packets_are_applied_in_their_order),
+                                       cmocka_unit_test(a_message_waits_for_earlier_ones),
+                                       cmocka_unit_test(fuzz)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

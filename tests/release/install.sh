@@ -10,7 +10,9 @@ pack() { succeeds cpack --config "$TEST_BUILD_DIR/CPackConfig.cmake" -G "$1" -B 
 case_moved_tree() {
     install_into first
     mv first moved
-    grep -rlIF -e "$PWD/first" -e "$TEST_SOURCE_DIR/" -e "$TEST_BUILD_DIR/" moved >out || :
+    # Only at the start of a path, also after -I or -L: a checkout at /isomem is no include/isomem.
+    grep -rlIP "(?:^|[^\w./}@)-]|(?<![\w-])-[IL])(?:\Q$PWD/first\E|\Q$TEST_SOURCE_DIR/\E|\Q$TEST_BUILD_DIR/\E)" \
+        moved >out || (($? == 1)) || fail "cannot search the tree"
     expect_no out .
     as_each_user with_tree "$PWD/moved"
 }
@@ -23,6 +25,7 @@ case_tarball() {
 }
 
 with_deb() {
+    local PATH=/usr/sbin:/usr/bin:/sbin:/bin # without any other installation of isomem
     with_oshcc oshcc.isomem oshrun.isomem
     with_pkg_config oshrun.isomem
     with_cmake

@@ -19,6 +19,9 @@ skip() {
     exit 77
 }
 
+# Static linking, valgrind and handlers for SIGSEGV do not go with a sanitizer.
+need_plain_build() { ! oshcc --showme:link | grep -q sanitize || skip "the build has a sanitizer"; }
+
 # run COMMAND...: fills the files out and err, and $status.
 run() {
     status=0
@@ -30,10 +33,10 @@ expect_failure() { [[ $status != 0 ]] || fail "exit status 0, expected a failure
 
 # expect FILE REGEX, expect_no FILE REGEX, expect_count N FILE REGEX
 expect() { grep -Eq -- "$2" "$1" || fail "no line of $1 matches: $2"; }
-expect_no() { ! grep -Eq -- "$2" "$1" || fail "a line of $1 matches: $2"; }
+expect_no() { expect_count 0 "$@"; }
 expect_count() {
     local count
-    count=$(grep -Ec -- "$3" "$2" || :)
+    count=$(grep -Ec -- "$3" "$2") || (($? == 1)) || fail "cannot search $2 for: $3"
     [[ $count == "$1" ]] || fail "$count lines of $2, not $1, match: $3"
 }
 

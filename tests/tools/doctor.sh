@@ -18,7 +18,11 @@ case_healthy_host() {
     expect findings '^ok interface: .*PE 0 listens on net0, at 192\.0\.2\.7'
     expect findings '^ok self-test: shared memory'
     expect_count 4 findings '^(ok|remark) library: '
-    has_ucx || return 0
+}
+
+case_healthy_network() {
+    has_ucx || skip "built without UCX"
+    doctor "$with_interface"
     expect findings '^ok library: UCX loads: 1\.[0-9]+'
     expect findings '^ok self-test: TCP on lo'
 }
@@ -76,7 +80,7 @@ case_limits() {
 }
 
 case_failing_self_test() {
-    has_ucx || return 0
+    has_ucx || skip "built without UCX"
     private "ip link set lo down" isomem doctor --json
     read_findings
     expect findings '^ok self-test: shared memory'

@@ -9,6 +9,7 @@
 #include "base/dynamic.h"
 #include "base/log.h"
 #include "base/machine.h"
+#include "base/proc.h"
 #include "config.h"
 
 typedef cpu_set_t cpu_mask[CPUS_MAX / CPU_SETSIZE];
@@ -23,9 +24,7 @@ typedef cpu_set_t cpu_mask[CPUS_MAX / CPU_SETSIZE];
 /* clang-format on */
 
 struct hwloc_api {
-#define FIELD(name) __typeof__(name) *name;
-    FUNCTIONS(FIELD)
-#undef FIELD
+    FUNCTIONS(ISM_FUNCTION_FIELD)
 };
 
 /* With one thread per core and one memory node, the mask's order is as good as any, and loading
@@ -40,17 +39,13 @@ static bool topology_matters(void)
 
 static bool load(struct hwloc_api *api)
 {
-#define SYMBOL(name) {#name, offsetof(struct hwloc_api, name)},
-    static const struct ism_symbol symbols[] = {FUNCTIONS(SYMBOL)};
-#undef SYMBOL
-    static const char *const files[] = {"libhwloc.so.15", ISM_HWLOC_LIBRARY_DIR "/libhwloc.so.15",
-                                        NULL};
-    char ignored[1];
-    ism_log_capture(ignored, sizeof ignored);
-    const bool loaded =
-        ism_dynamic_load(files, "to bind", symbols, ISM_COUNT_OF(symbols), api) == ISM_OK;
-    ism_log_capture(NULL, 0);
-    return loaded;
+#define ISM_SYMBOL_TABLE struct hwloc_api
+    static const struct ism_symbol symbols[] = {FUNCTIONS(ISM_SYMBOL){0}};
+    struct ism_library library = {
+        .files = {"libhwloc.so.15", ISM_HWLOC_LIBRARY_DIR "/libhwloc.so.15"},
+        .symbols = symbols,
+        .table = api};
+    return ism_library_load(&library, NULL) == ISM_OK;
 }
 
 /* Its plug-ins find devices, which do not concern us, and take most of its time. */

@@ -3,8 +3,8 @@
 #ifndef OSHRUN_HUBS_H
 #define OSHRUN_HUBS_H
 
-#include "bootstrap/hub.h"
-#include "bootstrap/loop.h"
+#include "control/hub.h"
+#include "control/loop.h"
 
 struct hubs {
     struct ism_hub_host host;

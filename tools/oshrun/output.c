@@ -15,7 +15,7 @@
 #include "base/log.h"
 #include "base/numbers.h"
 #include "base/thread.h"
-#include "bootstrap/loop.h"
+#include "control/loop.h"
 
 /* An unfinished line is shown after TIME_TO_SHOW, since it may be a prompt. Other PEs' lines then
  * wait for its end, but no longer than TIME_TO_FINISH. */

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "base/log.h"
-#include "bootstrap/ending.h"
+#include "control/ending.h"
 #include "descendants.h"
 #include "hubs.h"
 #include "output.h"

@@ -1,1 +1,1 @@
-isomem_layer(shm commit.c freeze.c globals.c handover.c image.c shm.c)
+isomem_layer(shm commit.c freeze.c globals.c handover.c image.c neighbour.c shm.c)

@@ -1,64 +1,47 @@
 #include "transport/shm/freeze.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/proc.h"
 
 /* What is true of at least one of the other threads. */
 struct threads {
+    bool ours_may_write;
     bool may_write;
     bool blocks_faults;
     bool has_fault_pending;
 };
 
-static bool lists_fault(const char *line, const char *field)
+static bool lists_fault(int thread, const char *key)
 {
-    return strncmp(line, field, strlen(field)) == 0 &&
-           (strtoull(line + strlen(field), NULL, 16) >> (SIGSEGV - 1) & 1) != 0;
+    char file[32];
+    snprintf(file, sizeof file, "%d/status", thread);
+    return (ism_read_number("/proc/self/task", file, key, 16, 0) >> (SIGSEGV - 1) & 1) != 0;
 }
 
-static void inspect(long thread, const struct ism_image *image, struct threads *threads)
+static void inspect(int thread, void *context)
 {
-    static const char own_name[] = "Name:\tisomem-";
-    char line[256];
-    snprintf(line, sizeof line, "/proc/self/task/%ld/status", thread);
-    FILE *status = fopen(line, "re");
-    if (status == NULL)
+    static const char own_prefix[] = "isomem-";
+    struct threads *threads = context;
+    struct ism_proc_stat stat;
+    if (thread == gettid() || !ism_proc_stat("/proc/self/task", thread, &stat) ||
+        (strncmp(stat.name, own_prefix, strlen(own_prefix)) == 0 && !threads->ours_may_write))
         return;
-    bool ours = false;
-    bool blocks = false;
-    bool pending = false;
-    while (fgets(line, sizeof line, status) != NULL) {
-        ours |= strncmp(line, own_name, strlen(own_name)) == 0;
-        blocks |= lists_fault(line, "SigBlk:");
-        pending |= lists_fault(line, "SigPnd:");
-    }
-    fclose(status);
-    if (ours && !image->holds_libc)
-        return;
+    const bool blocks = lists_fault(thread, "\nSigBlk:");
     threads->may_write = true;
     threads->blocks_faults |= blocks;
-    threads->has_fault_pending |= pending && !blocks;
+    threads->has_fault_pending |= !blocks && lists_fault(thread, "\nSigPnd:");
 }
 
 static struct threads survey(const struct ism_image *image)
 {
-    struct threads threads = {0};
-    DIR *tasks = opendir("/proc/self/task");
-    if (tasks == NULL)
-        return threads;
-    for (const struct dirent *entry; (entry = readdir(tasks)) != NULL;) {
-        const long thread = strtol(entry->d_name, NULL, 10);
-        if (thread > 0 && thread != gettid())
-            inspect(thread, image, &threads);
-    }
-    closedir(tasks);
+    struct threads threads = {.ours_may_write = image->holds_libc};
+    ism_proc_each("/proc/self/task", inspect, &threads);
     return threads;
 }
 

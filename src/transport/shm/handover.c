@@ -76,10 +76,10 @@ static bool read_ancillary(struct msghdr *message, struct datagram *datagram)
 }
 
 /* Waits for a datagram from this user, as long as the job lives. */
-static enum ism_status receive(struct ism_boot *boot, int fd, struct datagram *datagram)
+static enum ism_status await_datagram(struct ism_control *control, int fd,
+                                      struct datagram *datagram, struct ism_wait *wait)
 {
-    const uint64_t since = ism_now();
-    for (bool reported = false;;) {
+    for (;;) {
         struct ancillary ancillary;
         struct iovec body = {&datagram->number, sizeof datagram->number};
         struct msghdr message = {.msg_name = &datagram->address,
@@ -97,14 +97,23 @@ static enum ism_status receive(struct ism_boot *boot, int fd, struct datagram *d
         } else if (errno != EAGAIN && errno != EINTR) {
             return ism_system_error(errno, "cannot hear from this host's other PEs");
         }
-        const enum ism_status status = ism_boot_check_wait(boot, since, &reported);
+        ism_wait_check(wait);
+        const enum ism_status status = ism_control_check(control);
         if (status != ISM_OK)
             return status;
         poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, 50);
     }
 }
 
-static enum ism_status send_datagram(struct ism_boot *boot, int fd, struct datagram *datagram)
+static enum ism_status receive(struct ism_control *control, int fd, struct datagram *datagram)
+{
+    struct ism_wait wait = ism_wait_begin(ism_control_waits(control), "init", ISM_NO_PEER);
+    const enum ism_status status = await_datagram(control, fd, datagram, &wait);
+    ism_wait_end(&wait);
+    return status;
+}
+
+static enum ism_status send_datagram(struct ism_control *control, int fd, struct datagram *datagram)
 {
     struct ancillary ancillary = {0};
     struct iovec body = {&datagram->number, sizeof datagram->number};
@@ -127,7 +136,7 @@ static enum ism_status send_datagram(struct ism_boot *boot, int fd, struct datag
         if (errno != EINTR && errno != ETOOMANYREFS)
             return ism_system_error(errno, "cannot reach another PE of this host");
         /* A user's descriptors in flight are limited, so the takers must catch up first. */
-        const enum ism_status status = ism_boot_check(boot);
+        const enum ism_status status = ism_control_check(control);
         if (status != ISM_OK)
             return status;
         poll(NULL, 0, 1);
@@ -135,7 +144,7 @@ static enum ism_status send_datagram(struct ism_boot *boot, int fd, struct datag
     return ISM_OK;
 }
 
-static enum ism_status serve(struct ism_boot *boot, int fd, int takers,
+static enum ism_status serve(struct ism_control *control, int fd, int takers,
                              const struct ism_parcel *parcel)
 {
     struct invitation invitation;
@@ -144,10 +153,11 @@ static enum ism_status serve(struct ism_boot *boot, int fd, int takers,
     if (getsockname(fd, (struct sockaddr *)&invitation.address, &invitation.length) != 0 ||
         getrandom(&invitation.token, sizeof invitation.token, 0) < 0)
         return ism_system_error(errno, "cannot invite this host's other PEs");
-    enum ism_status status = ism_boot_publish(boot, invitation_key, &invitation, sizeof invitation);
+    enum ism_status status =
+        ism_control_publish(control, invitation_key, &invitation, sizeof invitation);
     while (status == ISM_OK && takers > 0) {
         struct datagram datagram;
-        status = receive(boot, fd, &datagram);
+        status = receive(control, fd, &datagram);
         if (status != ISM_OK)
             break;
         close_fds(&datagram);
@@ -156,13 +166,13 @@ static enum ism_status serve(struct ism_boot *boot, int fd, int takers,
         datagram.number = parcel->number;
         datagram.n_fds = ISM_PARCEL_FDS;
         memcpy(datagram.fds, parcel->fds, sizeof datagram.fds);
-        status = send_datagram(boot, fd, &datagram);
+        status = send_datagram(control, fd, &datagram);
         takers--;
     }
     return status;
 }
 
-enum ism_status ism_handover_give(struct ism_boot *boot, int takers,
+enum ism_status ism_handover_give(struct ism_control *control, int takers,
                                   const struct ism_parcel *parcel)
 {
     if (takers == 0)
@@ -171,19 +181,19 @@ enum ism_status ism_handover_give(struct ism_boot *boot, int takers,
     enum ism_status status = open_socket(&fd);
     if (status != ISM_OK)
         return status;
-    status = serve(boot, fd, takers, parcel);
+    status = serve(control, fd, takers, parcel);
     close(fd);
     return status;
 }
 
-static enum ism_status ask(struct ism_boot *boot, int fd, const struct invitation *invitation,
+static enum ism_status ask(struct ism_control *control, int fd, const struct invitation *invitation,
                            struct ism_parcel *parcel)
 {
     struct datagram datagram = {
         .number = invitation->token, .address = invitation->address, .length = invitation->length};
-    enum ism_status status = send_datagram(boot, fd, &datagram);
+    enum ism_status status = send_datagram(control, fd, &datagram);
     while (status == ISM_OK) {
-        status = receive(boot, fd, &datagram);
+        status = receive(control, fd, &datagram);
         if (status != ISM_OK ||
             (datagram.length == invitation->length &&
              memcmp(&datagram.address, &invitation->address, datagram.length) == 0))
@@ -201,18 +211,19 @@ static enum ism_status ask(struct ism_boot *boot, int fd, const struct invitatio
     return ISM_OK;
 }
 
-enum ism_status ism_handover_take(struct ism_boot *boot, int giver, struct ism_parcel *parcel)
+enum ism_status ism_handover_take(struct ism_control *control, int giver, struct ism_parcel *parcel)
 {
     void *invitation;
     size_t size;
-    enum ism_status status = ism_boot_lookup(boot, giver, invitation_key, 0, &invitation, &size);
+    enum ism_status status =
+        ism_control_lookup(control, giver, invitation_key, 0, &invitation, &size);
     if (status != ISM_OK)
         return status;
     int fd;
     if (size != sizeof(struct invitation))
         status = ism_error(ISM_ERR_PEER, "PE %d sent a malformed invitation", giver);
     else if ((status = open_socket(&fd)) == ISM_OK) {
-        status = ask(boot, fd, invitation, parcel);
+        status = ask(control, fd, invitation, parcel);
         close(fd);
     }
     free(invitation);

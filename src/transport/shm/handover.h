@@ -5,7 +5,7 @@
 
 #include <stddef.h>
 
-#include "bootstrap/bootstrap.h"
+#include "control/control.h"
 
 enum {
     ISM_PARCEL_FDS = 2
@@ -17,8 +17,9 @@ struct ism_parcel {
 };
 
 /* Returns once `takers` PEs have been served. The caller keeps its descriptors. */
-enum ism_status ism_handover_give(struct ism_boot *boot, int takers,
+enum ism_status ism_handover_give(struct ism_control *control, int takers,
                                   const struct ism_parcel *parcel);
-enum ism_status ism_handover_take(struct ism_boot *boot, int giver, struct ism_parcel *parcel);
+enum ism_status ism_handover_take(struct ism_control *control, int giver,
+                                  struct ism_parcel *parcel);
 
 #endif

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "base/settings.h"
 #include "transport/shm/commit.h"
 #include "transport/shm/globals.h"
 #include "transport/shm/handover.h"
@@ -115,8 +116,8 @@ static enum ism_status create_file(const char *name, size_t size, int *fd)
     return ISM_OK;
 }
 
-static enum ism_status create_and_give(struct ism_shm *shm, struct ism_boot *boot, size_t heap_size,
-                                       struct ism_parcel *parcel)
+static enum ism_status create_and_give(struct ism_shm *shm, struct ism_control *control,
+                                       size_t heap_size, struct ism_parcel *parcel)
 {
     enum ism_status status =
         heap_size == ISM_SIZE_UNSET
@@ -128,7 +129,7 @@ static enum ism_status create_and_give(struct ism_shm *shm, struct ism_boot *boo
     if (status == ISM_OK)
         status = create_file("isomem-globals", shm->globals.size, &parcel->fds[GLOBALS_FILE]);
     parcel->number = shm->capacity;
-    return status == ISM_OK ? ism_handover_give(boot, (int)shm->n_local - 1, parcel) : status;
+    return status == ISM_OK ? ism_handover_give(control, (int)shm->n_local - 1, parcel) : status;
 }
 
 /* Left out of core dumps, which would otherwise read, and so allocate, every page of every PE. */
@@ -160,7 +161,7 @@ static enum ism_status map_files(struct ism_shm *shm, const struct ism_image *im
     return ism_globals_share(image, globals_fd, offset, shm->globals.base + offset);
 }
 
-enum ism_status ism_shm_open(struct ism_boot *boot, const struct ism_shm_config *config,
+enum ism_status ism_shm_open(struct ism_control *control, const struct ism_shm_config *config,
                              struct ism_shm **opened)
 {
     struct ism_shm *shm = calloc(1, sizeof *shm);
@@ -180,8 +181,8 @@ enum ism_status ism_shm_open(struct ism_boot *boot, const struct ism_shm_config 
     struct ism_parcel parcel = {.fds = {-1, -1}};
     enum ism_status status;
     if (shm->local == 0)
-        status = create_and_give(shm, boot, config->heap_size, &parcel);
-    else if ((status = ism_handover_take(boot, config->first_pe, &parcel)) == ISM_OK)
+        status = create_and_give(shm, control, config->heap_size, &parcel);
+    else if ((status = ism_handover_take(control, config->first_pe, &parcel)) == ISM_OK)
         status = reserve_exactly(shm, parcel.number);
     shm->fd = parcel.fds[HEAP_FILE];
     if (status == ISM_OK)
@@ -241,14 +242,15 @@ bool ism_shm_claim_report(struct ism_shm *shm)
     return !atomic_exchange(&header_of(shm)->shortage_reported, true);
 }
 
-/* Whether the host has room for every PE to grow by `growth`. Neighbours may already be at it: they
- * count memory before they take it, and we read in the other order, so that this errs towards yes.
- * The check before each step catches the rest. */
-static bool affordable(const struct ism_shm *shm, size_t growth, struct ism_memory_room *room)
+/* Whether the host has room for this PE, or for all, to grow by `growth`. Neighbours may already be
+ * at it: they count memory before they take it, and we read in the other order, so that this errs
+ * towards yes. The check before each step catches the rest. */
+static bool affordable(const struct ism_shm *shm, size_t growth, bool all_grow,
+                       struct ism_memory_room *room)
 {
     const size_t spare = 32 * ISM_MIB;
     *room = ism_memory_room();
-    const size_t wanted = shm->n_local * (shm->committed + growth);
+    const size_t wanted = all_grow ? shm->n_local * (shm->committed + growth) : 0;
     const size_t taken = ism_min(wanted, atomic_load(&header_of(shm)->committed));
     return ism_max(wanted - taken, growth) + spare <= room->bytes;
 }
@@ -264,6 +266,11 @@ static bool protect_all(const struct ism_shm *shm, unsigned heap, size_t start, 
     return done;
 }
 
+bool ism_shm_open_heaps(struct ism_shm *shm, unsigned heap, size_t size)
+{
+    return protect_all(shm, heap, 0, size, PROT_READ | PROT_WRITE);
+}
+
 void ism_shm_shrink(struct ism_shm *shm, unsigned heap, size_t size, size_t new_size)
 {
     madvise(ism_shm_heap(shm, heap, (int)shm->local) + new_size, size - new_size, MADV_REMOVE);
@@ -272,24 +279,40 @@ void ism_shm_shrink(struct ism_shm *shm, unsigned heap, size_t size, size_t new_
     atomic_fetch_sub(&header_of(shm)->committed, size - new_size);
 }
 
+/* In steps, since the host's other PEs are likely to be doing the same. Advances *reached. */
+static bool commit(struct ism_shm *shm, unsigned heap, size_t *reached, size_t end, bool all_grow,
+                   struct ism_memory_room *room)
+{
+    char *own = ism_shm_heap(shm, heap, (int)shm->local);
+    const size_t start = *reached;
+    bool fine = true;
+    while (fine && *reached < end && (fine = affordable(shm, end - *reached, all_grow, room))) {
+        const size_t step = ism_min(end - *reached, 64 * ISM_MIB);
+        shm->committed += step;
+        atomic_fetch_add(&header_of(shm)->committed, step);
+        fine = ism_commit(own + *reached, step, shm->fd,
+                          shm->control.size + (size_t)(own + *reached - shm->heaps));
+        *reached += step;
+    }
+    if (fine)
+        madvise(own + start, end - start, MADV_DODUMP);
+    return fine;
+}
+
 bool ism_shm_grow(struct ism_shm *shm, unsigned heap, size_t size, size_t new_size,
                   struct ism_memory_room *room)
 {
-    char *own = ism_shm_heap(shm, heap, (int)shm->local);
-    bool fine = protect_all(shm, heap, size, new_size, PROT_READ | PROT_WRITE);
-    *room = (struct ism_memory_room){0, "the limit on mappings, vm.max_map_count,"};
     size_t reached = size;
-    while (fine && reached < new_size && (fine = affordable(shm, new_size - reached, room))) {
-        const size_t step = ism_min(new_size - reached, 64 * ISM_MIB);
-        shm->committed += step;
-        atomic_fetch_add(&header_of(shm)->committed, step);
-        fine = ism_commit(own + reached, step, shm->fd,
-                          shm->control.size + (size_t)(own + reached - shm->heaps));
-        reached += step;
-    }
-    if (fine)
-        madvise(own + size, new_size - size, MADV_DODUMP);
-    else
-        ism_shm_shrink(shm, heap, reached, size);
-    return fine;
+    *room = (struct ism_memory_room){0, "the limit on mappings, vm.max_map_count,"};
+    if (protect_all(shm, heap, size, new_size, PROT_READ | PROT_WRITE) &&
+        commit(shm, heap, &reached, new_size, true, room))
+        return true;
+    ism_shm_shrink(shm, heap, reached, size);
+    return false;
+}
+
+bool ism_shm_back(struct ism_shm *shm, unsigned heap, size_t start, size_t end,
+                  struct ism_memory_room *room)
+{
+    return commit(shm, heap, &start, end, false, room);
 }

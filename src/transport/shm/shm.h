@@ -9,7 +9,7 @@
 
 #include "base/machine.h"
 #include "base/wait.h"
-#include "bootstrap/bootstrap.h"
+#include "control/control.h"
 #include "transport/shm/image.h"
 
 struct ism_shm;
@@ -27,7 +27,7 @@ struct ism_shm_config {
 };
 
 /* Called by all PEs of the host. Peers may touch this PE's globals only after a barrier. */
-enum ism_status ism_shm_open(struct ism_boot *boot, const struct ism_shm_config *config,
+enum ism_status ism_shm_open(struct ism_control *control, const struct ism_shm_config *config,
                              struct ism_shm **opened);
 void ism_shm_close(struct ism_shm *shm);
 
@@ -45,6 +45,13 @@ void *ism_shm_sync_area(const struct ism_shm *shm);
  * neighbours' heaps, which grow alike. If the host cannot afford that, nothing changes and *room
  * says why. */
 bool ism_shm_grow(struct ism_shm *shm, unsigned heap, size_t size, size_t new_size,
+                  struct ism_memory_room *room);
+
+/* For heaps that do not grow in step. The first opens all of the host's, so that pages come as they
+ * are touched. The second backs a part of this PE's, and after a failure gives nothing back, since
+ * peers may have written there. */
+bool ism_shm_open_heaps(struct ism_shm *shm, unsigned heap, size_t size);
+bool ism_shm_back(struct ism_shm *shm, unsigned heap, size_t start, size_t end,
                   struct ism_memory_room *room);
 
 /* Undoes a growth. */

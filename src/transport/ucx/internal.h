@@ -179,8 +179,8 @@ void ism_meter_start(struct ism_meter *meter, size_t size);
 void ism_meter_finish(struct ism_meter *meter, size_t size);
 
 /* memory.c: exposed regions, and RDMA. */
-enum ism_status ism_net_expose(struct ism_network *network, unsigned region, void *base,
-                               size_t size);
+enum ism_status ism_net_expose(struct ism_network *network, unsigned region,
+                               struct ism_span memory);
 /* Whether RDMA suits the transfer. Learns the peer's keys if it does. */
 bool ism_zero_copy_prepare(struct ism_net *net, struct ism_call call, struct ism_peer *peer,
                            const struct ism_transfer *transfer);

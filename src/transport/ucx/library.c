@@ -88,18 +88,22 @@ static enum ism_status load_providers(const char *list)
     snprintf(copy, sizeof copy, "%s", list);
     enum ism_status status = ISM_OK;
     for (char *rest = copy; status == ISM_OK && rest != NULL;) {
-        const char *const files[] = {strsep(&rest, ":,"), NULL};
-        if (files[0][0] != '\0') /* a provider registers itself as it is loaded */
-            status = ism_dynamic_load(files, "by IBV_EXTEND_DRIVERS", NULL, 0, NULL);
+        struct ism_library provider = {.files = {strsep(&rest, ":,")}};
+        if (provider.files[0][0] != '\0') /* a provider registers itself as it is loaded */
+            status = ism_library_load(&provider, "by IBV_EXTEND_DRIVERS");
     }
     return status;
 }
 
+#define ISM_SYMBOL_TABLE struct ism_ucx
+static const struct ism_symbol symbols[] = {ISM_UCX_FUNCTIONS(ISM_SYMBOL){0}};
+static struct ism_library library = {.files = {"libucp.so.0", ISM_UCX_LIBRARY_DIR "/libucp.so.0"},
+                                     .symbols = symbols,
+                                     .table = &ism_ucx};
+
 static enum ism_status load_ucx(void)
 {
-    static const char *const files[] = {"libucp.so.0", ISM_UCX_LIBRARY_DIR "/libucp.so.0", NULL};
-#define SYMBOL(name) {#name, offsetof(struct ism_ucx, name)},
-    static const struct ism_symbol symbols[] = {ISM_UCX_FUNCTIONS(SYMBOL)};
+
     struct overlay *overlay = overlay_create();
     if (overlay == NULL)
         return ism_memory_error("UCX's settings");
@@ -111,21 +115,18 @@ static enum ism_status load_ucx(void)
     suggest(overlay, "UCX_MEMTYPE_CACHE=n");
     suggest(overlay, "UCX_WARN_UNUSED_ENV_VARS=n"); /* no version knows all of our defaults */
     environ = overlay->entries;
-    const enum ism_status status =
-        ism_dynamic_load(files, "for the network", symbols, ISM_COUNT_OF(symbols), &ism_ucx);
+    const enum ism_status status = ism_library_load(&library, "for the network");
     overlay_remove(overlay);
     return status;
 }
 
 enum ism_status ism_ucx_load(const struct ism_settings *settings, const char **version)
 {
-    static bool loaded;
+
     pthread_mutex_lock(&overlay_lock);
     enum ism_status status = load_providers(settings->verbs_provider);
-    if (status == ISM_OK && !loaded) {
+    if (status == ISM_OK && !library.loaded)
         status = load_ucx();
-        loaded = status == ISM_OK;
-    }
     pthread_mutex_unlock(&overlay_lock);
     if (status == ISM_OK)
         *version = ism_ucx.ucp_get_version_string();

@@ -5,6 +5,7 @@
 #include <ucp/api/ucp.h>
 
 #include "base/compiler.h"
+#include "base/dynamic.h"
 #include "transport/devices.h"
 
 /* clang-format off */
@@ -20,9 +21,8 @@
 
 /* Valid after ism_ucx_load. */
 extern ISM_HIDDEN struct ism_ucx {
-#define ISM_UCX_POINTER(name) __typeof__(name) *name;
-    ISM_UCX_FUNCTIONS(ISM_UCX_POINTER)
-#undef ISM_UCX_POINTER
+    ISM_UCX_FUNCTIONS(ISM_FUNCTION_FIELD)
+
 } ism_ucx;
 
 /* The most data in one packet: what UCX sends as one fragment. */

@@ -1,12 +1,11 @@
 /* Checks the process's limits ahead of UCX, which may abort or try for ever when it meets them. */
 #include <errno.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <sys/eventfd.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "base/proc.h"
 #include "transport/ucx/internal.h"
 
 int ism_descriptors_check(unsigned count)
@@ -20,20 +19,6 @@ int ism_descriptors_check(unsigned count)
     while (opened > 0)
         close(taken[--opened]);
     return error;
-}
-
-static size_t pinned_so_far(void)
-{
-    static const char label[] = "VmPin:";
-    FILE *status = fopen("/proc/self/status", "re");
-    if (status == NULL)
-        return 0;
-    size_t pinned = 0;
-    for (char line[128]; fgets(line, sizeof line, status) != NULL;)
-        if (strncmp(line, label, sizeof label - 1) == 0)
-            pinned = strtoul(line + sizeof label - 1, NULL, 10) * ISM_KIB;
-    fclose(status);
-    return pinned;
 }
 
 /* A privileged process may pass the limit. A locked mapping without pages finds out. */
@@ -51,7 +36,7 @@ enum ism_status ism_pinning_check(const struct ism_link *link, size_t size)
     struct rlimit limit;
     if (getrlimit(RLIMIT_MEMLOCK, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY)
         return ISM_OK;
-    size_t needed = pinned_so_far() + size;
+    size_t needed = ism_read_number("/proc/self", "status", "VmPin:", 10, 0) * ISM_KIB + size;
     for (unsigned i = 0; i < link->net->n_links; i++)
         if (link->net->links[i].device.rdma)
             needed += ISM_PINNED_RESERVE;

@@ -19,7 +19,7 @@ static ucs_status_t on_packet(void *argument, const void *header, size_t header_
                 "refused a packet from PE %u on link %s: %s; check that all PEs run the same "
                 "program and make the same allocations",
                 common.source, link->device.name, fault);
-        ism_boot_end_job(link->net->config.boot, 1);
+        ism_control_end_job(link->net->config.control, 1);
     }
     return UCS_OK;
 }
@@ -119,7 +119,7 @@ bool ism_endpoint_connect(struct ism_endpoint *endpoint)
     if (error != 0) {
         ism_log_capture(NULL, 0);
         ism_log_errno(error, "cannot connect to PE %d", endpoint->peer->pe);
-        ism_boot_end_job(net->config.boot, 1);
+        ism_control_end_job(net->config.control, 1);
     }
     const ucp_ep_params_t params = {.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS |
                                                   UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE |

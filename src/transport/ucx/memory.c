@@ -24,6 +24,7 @@ struct description {
 struct ism_segment {
     struct ism_segment *next;
     unsigned region;
+    bool pinned;
     struct description description;
     ucp_mem_h handles[ISM_MAX_LINKS];
     void *keys[ISM_MAX_LINKS];
@@ -70,16 +71,21 @@ static void free_segment(const struct ism_net *net, struct ism_segment *segment)
     free(segment);
 }
 
-static enum ism_status add_segment(struct ism_net *net, unsigned region, char *base, size_t offset,
-                                   size_t size)
+/* UCX registers memory for writing only. So a read-only segment gets no keys, and goes in packets.
+ */
+static enum ism_status add_segment(struct ism_net *net, unsigned region, struct ism_span memory,
+                                   size_t offset)
 {
+    char *base = memory.base;
+    const size_t size = memory.size - offset;
     struct ism_segment *segment = calloc(1, sizeof *segment);
     if (segment == NULL)
         return ism_memory_error("a registered segment");
     segment->region = region;
     segment->description =
         (struct description){.offset = offset, .size = size, .address = (uintptr_t)(base + offset)};
-    for (unsigned i = 0; i < net->n_links; i++) {
+    segment->pinned = memory.writable;
+    for (unsigned i = 0; i < net->n_links && segment->pinned; i++) {
         const struct ism_link *link = &net->links[i];
         if (link->worker == NULL || !link->device.rdma)
             continue;
@@ -151,38 +157,36 @@ static enum ism_status publish_keys(const struct ism_net *net, unsigned region)
                 cursor = mempcpy(cursor, at->keys[i], at->description.key_sizes[i]);
     }
     const enum ism_status status =
-        ism_boot_publish(net->config.boot, key_name(region).text, value, size);
+        ism_control_publish(net->config.control, key_name(region).text, value, size);
     free(value);
     return status;
 }
 
-static enum ism_status extend(struct ism_net *net, unsigned region, char *base, size_t size)
+static enum ism_status extend(struct ism_net *net, unsigned region, struct ism_span memory)
 {
     if (region >= net->n_regions) {
         const size_t count = ism_max(region + 1, 2 * net->n_regions);
-        struct ism_exposed *regions = realloc(net->regions, count * sizeof *regions);
+        struct ism_span *regions = realloc(net->regions, count * sizeof *regions);
         if (regions == NULL)
             return ism_memory_error("the table of exposed memory");
         memset(regions + net->n_regions, 0, (count - net->n_regions) * sizeof *regions);
         net->regions = regions;
         net->n_regions = count;
     }
-    struct ism_exposed *exposed = &net->regions[region];
-    if (exposed->size != 0 && exposed->base != base)
+    struct ism_span *exposed = &net->regions[region];
+    if (exposed->size != 0 && exposed->base != memory.base)
         return ism_error(ISM_ERR_INVALID, "region %u is already exposed at %p", region,
                          (void *)exposed->base);
-    if (size <= exposed->size)
+    if (memory.size <= exposed->size)
         return ISM_OK;
     const enum ism_status status =
-        net->has_rdma ? add_segment(net, region, base, exposed->size, size - exposed->size)
-                      : ISM_OK;
+        net->has_rdma ? add_segment(net, region, memory, exposed->size) : ISM_OK;
     if (status == ISM_OK)
-        *exposed = (struct ism_exposed){base, size};
+        *exposed = memory;
     return status;
 }
 
-enum ism_status ism_net_expose(struct ism_network *network, unsigned region, void *base,
-                               size_t size)
+enum ism_status ism_net_expose(struct ism_network *network, unsigned region, struct ism_span memory)
 {
     struct ism_net *net = (struct ism_net *)network;
     if (region >= ISM_MAX_REGIONS)
@@ -190,7 +194,7 @@ enum ism_status ism_net_expose(struct ism_network *network, unsigned region, voi
                          ISM_MAX_REGIONS);
     pthread_mutex_lock(&net->expose_lock);
     ism_net_lock(net);
-    enum ism_status status = extend(net, region, base, size);
+    enum ism_status status = extend(net, region, memory);
     ism_net_unlock(net);
     if (status == ISM_OK && net->has_rdma)
         status = publish_keys(net, region);
@@ -201,7 +205,8 @@ enum ism_status ism_net_expose(struct ism_network *network, unsigned region, voi
 static const struct ism_segment *local_segment(const struct ism_net *net, const void *address)
 {
     const struct ism_segment *at = net->segments;
-    while (at != NULL && (uintptr_t)address - at->description.address >= at->description.size)
+    while (at != NULL &&
+           (!at->pinned || (uintptr_t)address - at->description.address >= at->description.size))
         at = at->next;
     return at;
 }
@@ -256,8 +261,8 @@ bool ism_zero_copy_prepare(struct ism_net *net, struct ism_call call, struct ism
     void *value;
     size_t value_size;
     ism_net_unlock(net);
-    const enum ism_status status = ism_boot_lookup(
-        net->config.boot, call.pe, key_name(last.region).text, ISM_SECOND, &value, &value_size);
+    const enum ism_status status = ism_control_lookup(
+        net->config.control, call.pe, key_name(last.region).text, ISM_SECOND, &value, &value_size);
     ism_net_lock(net);
     if (status != ISM_OK)
         return false;

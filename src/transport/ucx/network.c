@@ -16,6 +16,7 @@ static size_t list_links(struct ism_network *network, int pe, struct ism_link_in
     for (size_t i = 0; i < count; i++) {
         const struct ism_endpoint *endpoint = peer->usable[i];
         links[i] = (struct ism_link_info){.rdma = endpoint->link->device.rdma,
+                                          .address = endpoint->link->device.address,
                                           .share = ism_stripe_share(endpoint),
                                           .bytes_put = endpoint->bytes_put,
                                           .bytes_got = endpoint->bytes_got};
@@ -80,13 +81,13 @@ static void close_network(struct ism_network *network, bool abandon)
     char nothing;
     if (!abandon) {
         ism_net_release(net);
-        abandon = ism_boot_allgather(net->config.boot, &nothing, 0, &nothing) != ISM_OK;
+        abandon = ism_control_allgather(net->config.control, &nothing, 0, &nothing) != ISM_OK;
     }
     ism_net_lock(net);
     net->closing = true;
     ism_net_unlock(net);
     if (!abandon)
-        ism_boot_allgather(net->config.boot, &nothing, 0, &nothing);
+        ism_control_allgather(net->config.control, &nothing, 0, &nothing);
 
     ism_progress_stop(net);
     ism_memory_close(net);
@@ -152,8 +153,9 @@ static enum ism_status open_links(struct ism_net *net)
     const struct ism_settings *settings = net->config.settings;
     struct sockaddr_storage address;
     const struct sockaddr_storage *local =
-        !net->config.one_machine && ism_boot_local_address(net->config.boot, &address) ? &address
-                                                                                       : NULL;
+        !net->config.one_machine && ism_control_local_address(net->config.control, &address)
+            ? &address
+            : NULL;
     struct ism_link_plan plan;
     enum ism_status status = ism_links_choose(settings, local, true, &plan);
     if (status != ISM_OK)
@@ -212,7 +214,7 @@ enum ism_status ism_network_open(const struct ism_network_config *config,
         return status;
     ism_log(ISM_LOG_DEBUG, "loaded UCX %s", version);
     struct ism_net *net =
-        ism_net_create(config, ism_boot_pe(config->boot), ism_boot_n_pes(config->boot));
+        ism_net_create(config, ism_control_pe(config->control), ism_control_n_pes(config->control));
     if (net == NULL)
         return ism_memory_error("the network");
     status = open_links(net);

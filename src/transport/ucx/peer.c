@@ -30,8 +30,8 @@ enum ism_status ism_worker_address_create(struct ism_net *net)
 
 enum ism_status ism_worker_address_publish(struct ism_net *net)
 {
-    return ism_boot_publish(net->config.boot, worker_address_key, net->worker_address,
-                            net->worker_address_size);
+    return ism_control_publish(net->config.control, worker_address_key, net->worker_address,
+                               net->worker_address_size);
 }
 
 struct ism_peer *ism_peer_of(struct ism_net *net, int pe)
@@ -100,8 +100,8 @@ enum ism_status ism_peer_resolve(struct ism_net *net, struct ism_call call, stru
     void *worker_address;
     size_t size;
     ism_net_unlock(net);
-    const enum ism_status status =
-        ism_boot_lookup(net->config.boot, call.pe, worker_address_key, 0, &worker_address, &size);
+    const enum ism_status status = ism_control_lookup(
+        net->config.control, call.pe, worker_address_key, 0, &worker_address, &size);
     ism_net_lock(net);
     if (status != ISM_OK)
         return status;
@@ -133,7 +133,7 @@ static _Noreturn void end_unreachable(struct ism_net *net, struct ism_call call,
             "%s: no link reaches PE %d: the links are %s there; set ISOMEM_LINKS so that devices "
             "in the same position are up and of one kind",
             call.name, call.pe, buffer);
-    ism_boot_end_job(net->config.boot, 1);
+    ism_control_end_job(net->config.control, 1);
 }
 
 enum ism_status ism_endpoint_for(struct ism_net *net, struct ism_call call,

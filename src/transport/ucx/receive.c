@@ -1,6 +1,7 @@
 /* Applies incoming packets. Nothing in them is trusted, nor aligned. */
 #include <stdlib.h>
 
+#include "base/notify.h"
 #include "transport/ucx/internal.h"
 
 /* UCX does not promise that active messages arrive in order. */
@@ -13,13 +14,14 @@ struct ism_early_packet {
 };
 
 static const char outside[] = "it reaches outside this PE's symmetric memory";
+static const char read_only[] = "it writes to memory that is read-only";
 static const char cut_short[] = "it is cut short";
 
 ISM_INLINE char *locate(const struct ism_net *net, struct ism_place place, size_t size)
 {
     if (ISM_UNLIKELY(place.region >= net->n_regions))
         return NULL;
-    const struct ism_exposed *region = &net->regions[place.region];
+    const struct ism_span *region = &net->regions[place.region];
     const size_t offset = place.offset;
     return offset < region->size && size <= region->size - offset ? region->base + offset : NULL;
 }
@@ -43,15 +45,23 @@ ISM_INLINE const char *apply_atomic(struct ism_endpoint *endpoint, const struct 
     const bool compares = atomic.op == ISM_ATOMIC_COMPARE_SWAP;
     if (record->size != (compares ? 16 : 8) || !ism_atomic_is_valid(atomic))
         return "it holds an unknown atomic operation";
-    char *target = locate(endpoint->link->net, record->place, atomic.width);
+    const struct ism_net *net = endpoint->link->net;
+    const bool notifies = atomic.op == ISM_ATOMIC_NOTIFY;
+    char *target = locate(net, record->place, notifies ? sizeof(struct ism_notify) : atomic.width);
     if (target == NULL)
         return outside;
+    if (ISM_UNLIKELY(!net->regions[record->place.region].writable))
+        return read_only;
     if (((uintptr_t)target & (atomic.width - 1)) != 0)
         return "it holds a misaligned atomic operation";
     memcpy(&atomic.operand, payload, 8);
     if (compares)
         memcpy(&atomic.compare, payload + 8, 8);
-    const uint64_t old = ism_atomic_apply(target, atomic);
+    uint64_t old = 0;
+    if (ISM_UNLIKELY(notifies))
+        ism_notify_record((struct ism_notify *)target);
+    else
+        old = ism_atomic_apply(target, atomic);
     if (record->kind == ISM_RECORD_FETCH) {
         uint64_t value;
         ism_atomic_store(&value, atomic.width, old);
@@ -103,6 +113,8 @@ ISM_INLINE const char *apply(struct ism_endpoint *endpoint, const struct ism_hea
         memory = locate(net, record->place, record->size);
         if (memory == NULL)
             return outside;
+        if (ISM_UNLIKELY(!net->regions[record->place.region].writable))
+            return read_only;
         apply_put(memory, payload, record->size);
         return NULL;
     case ISM_RECORD_GET:

@@ -185,11 +185,6 @@ struct ism_transfer {
     unsigned pieces; /* that still use `local` */
 };
 
-struct ism_exposed {
-    char *base;
-    size_t size;
-};
-
 /* In rising order of how soon the progress thread looks at the state unasked. */
 enum ism_alertness {
     ISM_IDLE,
@@ -234,7 +229,7 @@ struct ism_net {
     bool expects_more; /* the last lone operation was promptly followed by another call */
     uint64_t lone_at;  /* when that one left */
 
-    struct ism_exposed *regions;
+    struct ism_span *regions;
     size_t n_regions;
     struct ism_segment *segments; /* registered with the RDMA links, newest first */
     pthread_mutex_t expose_lock;  /* taken before `lock` */

@@ -1,11 +1,11 @@
 /* Finds dead links. Silence proves nothing, since the peer may be stopped; but its kernel or its
  * RDMA device would still answer. UCX reports what RDMA devices see. Over TCP the kernel would try
  * for a quarter of an hour, so we look at how its connections fare. */
-#include <dirent.h>
 #include <netinet/tcp.h>
 #include <stdio.h>
-#include <stdlib.h>
 
+#include "base/ip_address.h"
+#include "base/proc.h"
 #include "transport/ucx/internal.h"
 
 enum {
@@ -22,7 +22,7 @@ void *ism_net_checked(struct ism_net *net, void *allocation)
         return allocation;
     ism_log_capture(NULL, 0);
     (void)ism_memory_error("the network's buffers");
-    ism_boot_end_job(net->config.boot, 1);
+    ism_control_end_job(net->config.control, 1);
 }
 
 void ism_endpoint_fail(struct ism_endpoint *endpoint, const char *reason)
@@ -59,30 +59,23 @@ static bool is_silent(const struct ism_endpoint *endpoint)
     return endpoint->silent_watches > SILENT_SECONDS;
 }
 
-static void fail_silent_endpoints_to(const struct ism_link *link,
-                                     const struct sockaddr_storage *host)
-{
-    for (struct ism_peer *peer = link->net->all; peer != NULL; peer = peer->next) {
-        struct ism_endpoint *endpoint = &peer->endpoints[link->index];
-        if (is_silent(endpoint) &&
-            ism_same_host_address((const struct sockaddr *)host,
-                                  (void *)&peer->worker_address->links[link->index].ip))
-            ism_endpoint_fail(endpoint, "the other host has stopped answering");
-    }
-}
-
 /* UCX does not tell which sockets are its own, but any connection to an endpoint's address will do.
  */
-static void examine_sockets(const struct ism_link *link)
+static void examine_socket(int socket, void *context)
 {
-    DIR *descriptors = opendir("/proc/self/fd");
-    if (descriptors == NULL)
-        return;
+    const struct ism_link *link = context;
     struct sockaddr_storage host;
-    for (const struct dirent *entry; (entry = readdir(descriptors)) != NULL;)
-        if (entry->d_name[0] != '.' && is_unanswered((int)strtol(entry->d_name, NULL, 10), &host))
-            fail_silent_endpoints_to(link, &host);
-    closedir(descriptors);
+    if (!is_unanswered(socket, &host))
+        return;
+    for (struct ism_peer *peer = link->net->all; peer != NULL; peer = peer->next) {
+        struct ism_endpoint *endpoint = &peer->endpoints[link->index];
+        if (!is_silent(endpoint))
+            continue;
+        struct sockaddr_storage theirs = {0};
+        memcpy(&theirs, &peer->worker_address->links[link->index].ip, sizeof(struct sockaddr_in6));
+        if (ism_same_host_address(&host, &theirs))
+            ism_endpoint_fail(endpoint, "the other host has stopped answering");
+    }
 }
 
 /* Covers all silent endpoints of its link: a busy job has hundreds, and as many sockets. */
@@ -95,7 +88,7 @@ static void examine(struct ism_endpoint *endpoint)
         snprintf(reason, sizeof reason, "the device %s", fault);
         ism_endpoint_fail(endpoint, reason);
     } else if (!device->rdma) {
-        examine_sockets(endpoint->link);
+        ism_proc_each("/proc/self/fd", examine_socket, endpoint->link);
     }
 }
 
@@ -118,7 +111,7 @@ void ism_net_watch(struct ism_net *net, uint64_t now)
 {
     if (net->fail_at != 0) {
         ism_log(ISM_LOG_FATAL, "%s", net->failure);
-        ism_boot_end_job(net->config.boot, 1);
+        ism_control_end_job(net->config.control, 1);
     }
     net->watch_at = now + ISM_SECOND;
     net->watching = false;

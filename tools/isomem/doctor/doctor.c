@@ -35,7 +35,7 @@ static struct host_report examine_host(const struct doctor_options *options,
     /* A job that runs holds its ports itself, and knows its address. */
     if (job == NULL)
         check_ports(&checkup);
-    else if (!ism_boot_local_address(job->boot, &checkup.address))
+    else if (!ism_control_local_address(job->control, &checkup.address))
         checkup.address.ss_family = AF_UNSPEC;
     check_links(&checkup);
     check_rdma(&checkup);
@@ -77,32 +77,32 @@ static int examine_alone(const struct doctor_options *options, const char *failu
 }
 
 /* The reports travel through the bootstrap's store, which does not depend on the links. */
-static enum ism_status publish(struct ism_boot *boot, const struct host_report *own)
+static enum ism_status publish(struct ism_control *boot, const struct host_report *own)
 {
-    enum ism_status status = ism_boot_publish(boot, "doctor.host", own, sizeof *own);
+    enum ism_status status = ism_control_publish(boot, "doctor.host", own, sizeof *own);
     if (status == ISM_OK)
-        status = ism_boot_publish(boot, "doctor.findings", own->findings.items,
-                                  own->findings.count * sizeof *own->findings.items);
+        status = ism_control_publish(boot, "doctor.findings", own->findings.items,
+                                     own->findings.count * sizeof *own->findings.items);
     if (status == ISM_OK && own->n_links > 0)
-        status =
-            ism_boot_publish(boot, "doctor.links", own->links, own->n_links * sizeof *own->links);
+        status = ism_control_publish(boot, "doctor.links", own->links,
+                                     own->n_links * sizeof *own->links);
     return status;
 }
 
-static enum ism_status look_up(struct ism_boot *boot, int pe, struct host_report *host)
+static enum ism_status look_up(struct ism_control *boot, int pe, struct host_report *host)
 {
     void *head = NULL;
     void *findings = NULL;
     void *links = NULL;
     size_t size;
-    enum ism_status status = ism_boot_lookup(boot, pe, "doctor.host", 0, &head, &size);
+    enum ism_status status = ism_control_lookup(boot, pe, "doctor.host", 0, &head, &size);
     if (status != ISM_OK)
         return status;
     memcpy(host, head, sizeof *host);
     free(head);
-    status = ism_boot_lookup(boot, pe, "doctor.findings", 0, &findings, &size);
+    status = ism_control_lookup(boot, pe, "doctor.findings", 0, &findings, &size);
     if (status == ISM_OK && host->n_links > 0)
-        status = ism_boot_lookup(boot, pe, "doctor.links", 0, &links, &size);
+        status = ism_control_lookup(boot, pe, "doctor.links", 0, &links, &size);
     host->findings.items = findings;
     host->links = links;
     return status;
@@ -112,7 +112,7 @@ static int conclude_for_job(const struct doctor_options *options, struct ism_job
 {
     struct report report = {doctor_resize(NULL, (size_t)job->n_hosts, sizeof *report.hosts), 0};
     for (int host = 0; host < job->n_hosts; host++)
-        if (look_up(job->boot, first_pe_of_host(job, host), &report.hosts[report.n_hosts++]) !=
+        if (look_up(job->control, first_pe_of_host(job, host), &report.hosts[report.n_hosts++]) !=
             ISM_OK)
             ism_job_end(job, EXIT_FAILURE);
     const int status = conclude(options, &report);
@@ -138,7 +138,7 @@ static int examine_job(const struct doctor_options *options)
     const bool speaks = first_pe_of_host(&job, job.host_of[job.pe]) == job.pe;
     struct host_report own = speaks ? examine_host(options, &job) : (struct host_report){0};
     own.first_pe = job.pe;
-    if (matrix_measure(world, &own) != ISM_OK || (speaks && publish(job.boot, &own) != ISM_OK))
+    if (matrix_measure(world, &own) != ISM_OK || (speaks && publish(job.control, &own) != ISM_OK))
         ism_job_end(&job, EXIT_FAILURE);
     forget_host(&own);
     const int status = job.pe == 0 ? conclude_for_job(options, &job) : EXIT_SUCCESS;

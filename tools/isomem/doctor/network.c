@@ -1,6 +1,6 @@
 /* Interfaces, TCP ports and the choice of links. Nothing here sends a packet. */
 #include <errno.h>
-#include <ifaddrs.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -19,22 +19,17 @@ static struct ism_address_text host_text(const struct sockaddr_storage *address)
 
 static void list_interfaces(struct findings *findings)
 {
-    struct ifaddrs *all;
-    if (getifaddrs(&all) != 0)
+    struct ism_interface *all = ism_interfaces_list();
+    if (all == NULL)
         return; /* the choice below fails too, and says why */
     char buffer[480];
     struct ism_text list = ism_text_over(buffer, sizeof buffer);
-    for (const struct ifaddrs *each = all; each != NULL; each = each->ifa_next) {
-        const int family = each->ifa_addr != NULL ? each->ifa_addr->sa_family : AF_UNSPEC;
-        if ((family != AF_INET && family != AF_INET6) || (each->ifa_flags & IFF_RUNNING) == 0)
-            continue;
-        struct sockaddr_storage address = {.ss_family = (sa_family_t)family};
-        memcpy(&address, each->ifa_addr, ism_address_size(&address));
-        const struct ism_address_text name = host_text(&address);
-        if (strchr(name.text, '%') == NULL) /* a link-local address is of no use to a job */
-            ism_text_add(&list, "%s%s %s", list.length > 0 ? ", " : "", each->ifa_name, name.text);
-    }
-    freeifaddrs(all);
+    for (const struct ism_interface *each = all; each->name[0] != '\0'; each++)
+        if (each->address.ss_family != AF_UNSPEC && (each->flags & IFF_RUNNING) != 0)
+            ism_text_add(&list, "%s%s %s", list.length > 0 ? ", " : "", each->name,
+                         host_text(&each->address).text);
+    free(all);
+
     if (list.length > 0)
         findings_add(findings, SEVERITY_OK, "interface", NULL, "up: %s", buffer);
 }

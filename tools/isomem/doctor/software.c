@@ -29,24 +29,25 @@ static void check_plugins(struct checkup *checkup)
     snprintf(list, sizeof list, "%s", checkup->settings.verbs_provider);
     findings_listen(&checkup->findings, SEVERITY_PROBLEM, "provider", "give its full path");
     for (char *rest = list; rest != NULL;) {
-        const char *const files[] = {strsep(&rest, ":,"), NULL};
-        if (*files[0] != '\0' &&
-            ism_dynamic_load(files, "by IBV_EXTEND_DRIVERS", NULL, 0, NULL) == ISM_OK)
+        struct ism_library plugin = {.files = {strsep(&rest, ":,")}};
+        if (*plugin.files[0] != '\0' &&
+            ism_library_load(&plugin, "by IBV_EXTEND_DRIVERS") == ISM_OK)
             findings_add(&checkup->findings, SEVERITY_OK, "provider", NULL,
-                         "the plug-in %s of IBV_EXTEND_DRIVERS loads", files[0]);
+                         "the plug-in %s of IBV_EXTEND_DRIVERS loads", plugin.files[0]);
     }
     findings_stop_listening();
 }
 
 static enum ism_status load_hwloc(const char **version)
 {
-    static const char *const files[] = {"libhwloc.so.15", ISM_HWLOC_LIBRARY_DIR "/libhwloc.so.15",
-                                        NULL};
-    static const struct ism_symbol symbol = {"hwloc_get_api_version", 0};
+    static const struct ism_symbol symbols[] = {{"hwloc_get_api_version", 0}, {0}};
     static char text[32];
     unsigned (*get_version)(void);
-    const enum ism_status status =
-        ism_dynamic_load(files, "for binding by topology", &symbol, 1, &get_version);
+    struct ism_library hwloc = {
+        .files = {"libhwloc.so.15", ISM_HWLOC_LIBRARY_DIR "/libhwloc.so.15"},
+        .symbols = symbols,
+        .table = &get_version};
+    const enum ism_status status = ism_library_load(&hwloc, "for binding by topology");
     if (status != ISM_OK)
         return status;
     snprintf(text, sizeof text, "interface %u.%u", get_version() >> 16, get_version() >> 8 & 0xff);

@@ -25,11 +25,12 @@ struct verbs {
 
 static bool load(struct verbs *verbs)
 {
-    static const char *const files[] = {"libibverbs.so.1", NULL};
+
     static const struct ism_symbol symbols[] = {SYMBOL(get_device_list), SYMBOL(free_device_list),
                                                 SYMBOL(get_device_name), SYMBOL(open_device),
-                                                SYMBOL(close_device)};
-    return ism_dynamic_load(files, "for RDMA", symbols, ISM_COUNT_OF(symbols), verbs) == ISM_OK;
+                                                SYMBOL(close_device),    {0}};
+    struct ism_library library = {.files = {"libibverbs.so.1"}, .symbols = symbols, .table = verbs};
+    return ism_library_load(&library, "for RDMA") == ISM_OK;
 }
 
 /* 0, ENODEV if no provider lists the device, or why it does not open. */

@@ -1,0 +1,305 @@
+/* The thread that listens to the hub, and the waits of those who talk to it. */
+#include "control/client.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "base/thread.h"
+#include "control/ending.h"
+#include "control/socket.h"
+
+static void report_stall(void *control, uint64_t waited, bool fatal)
+{
+    ism_control_report_stall(control, waited, fatal);
+}
+
+void ism_control_init(struct ism_control *control, uint64_t stall_time, uint64_t timeout_time)
+{
+    control->pid = getpid();
+    control->socket.fd = control->hub_process.pidfd = -1;
+    control->waits = (struct ism_waits){.stall_after = stall_time,
+                                        .timeout_after = timeout_time,
+                                        .job = control,
+                                        .stalled = report_stall};
+    pthread_mutex_init(&control->waits.lock, NULL);
+    pthread_mutex_init(&control->lock, NULL);
+}
+
+void ism_control_free(struct ism_control *control)
+{
+    if (control->pid != getpid())
+        return; /* the threads and descriptors that it names are the parent's */
+    ism_control_client_stop(control);
+    ism_framed_socket_close(&control->socket);
+    ism_process_forget(&control->hub_process);
+    ism_store_clear(&control->store);
+    pthread_mutex_destroy(&control->waits.lock);
+    pthread_mutex_destroy(&control->lock);
+    control->release(control);
+}
+
+void ism_control_client_flush(struct ism_control *control, uint64_t deadline)
+{
+    const int fd = control->socket.fd;
+    bool writable = true;
+    while (writable && !ism_framed_socket_flush(&control->socket)) {
+        pthread_mutex_unlock(&control->lock);
+        writable = ism_socket_wait(fd, POLLOUT, deadline) != 0;
+        pthread_mutex_lock(&control->lock);
+    }
+}
+
+void ism_control_client_send(struct ism_control *control, struct ism_control_message message)
+{
+    ism_framed_socket_send(&control->socket, message);
+    ism_control_client_flush(control,
+                             ism_now() + ISM_SECOND); /* the thread sends what may be left */
+}
+
+void ism_control_client_await(struct ism_control *control, ism_control_condition *done,
+                              const void *subject, const char *activity, uint64_t deadline)
+{
+    struct ism_wait wait = ism_wait_begin(&control->waits, activity, ISM_NO_PEER);
+    wait.event = &control->changed;
+    wait.deadline = deadline;
+    wait.sleeps_at_once = wait.ignores_cancel = true;
+    for (bool goes_on = true; goes_on && !done(control, subject);) {
+        pthread_mutex_unlock(&control->lock);
+        goes_on = ism_wait_pause(&wait);
+        pthread_mutex_lock(&control->lock);
+    }
+    ism_wait_end(&wait);
+}
+
+void ism_control_client_explain(struct ism_control *control)
+{
+    /* Once one job ends the process, the failure of its other jobs is no news. */
+    if (control->reason[0] != '\0' && !ism_is_ending())
+        ism_log(control->watched ? ISM_LOG_FATAL : ISM_LOG_ERROR, "%s the job: %s",
+                control->watched || control->state == ISM_CLIENT_ENDING ? "ending" : "cannot start",
+                control->reason);
+    control->reason[0] = '\0';
+}
+
+enum ism_status ism_control_client_status(struct ism_control *control)
+{
+    if (control->state == ISM_CLIENT_ENDING) {
+        pthread_mutex_unlock(&control->lock);
+        ism_await_ending();
+    }
+    if (control->state != ISM_CLIENT_FAILED)
+        return ISM_OK;
+    ism_control_client_explain(control);
+    return control->error;
+}
+
+void ism_control_client_exit(struct ism_control *control, int status, uint64_t time)
+{
+    ism_begin_ending(status, time);
+    if (atomic_exchange(&control->has_thread,
+                        false)) /* or TSan reports it, and changes the status */
+        pthread_detach(control->thread);
+    if (control->await_hub != NULL)
+        control->await_hub(control);
+    _exit(status);
+}
+
+static _Noreturn void end_process(struct ism_control *control, int status, uint64_t time)
+{
+    control->state = ISM_CLIENT_ENDING;
+    ism_control_client_explain(control);
+    pthread_mutex_unlock(&control->lock);
+    ism_control_client_exit(control, status, time);
+}
+
+static void fail(struct ism_control *control, enum ism_status error)
+{
+    if (control->watched && !control->departing)
+        end_process(control, EXIT_FAILURE, ISM_TIME_TO_FAIL);
+    control->state = ISM_CLIENT_FAILED;
+    control->error = error;
+}
+
+static void lose_hub(struct ism_control *control)
+{
+    struct ism_text text = ism_text_over(control->reason, sizeof control->reason);
+    if (control->under_oshrun)
+        ism_text_add(&text, "the connection to oshrun was lost, as when it is killed");
+    else
+        ism_describe_loss(&text, control->hub_pe, &control->socket, &control->hub_process);
+    fail(control, ISM_ERR_PEER);
+}
+
+/* Releases the lock meanwhile, because the callback takes locks of the layers above. */
+static void describe_self(struct ism_control *control, struct ism_text *text)
+{
+    ism_control_describe *describe = control->describe;
+    void *context = control->context;
+    const struct ism_control_request *request = control->requests;
+    while (request != NULL && request->activity == NULL)
+        request = request->next;
+    if (request != NULL || describe == NULL) {
+        ism_text_add(text, "%s", request != NULL ? request->activity : "in init");
+        return;
+    }
+    pthread_mutex_unlock(&control->lock);
+    describe(context, text);
+    pthread_mutex_lock(&control->lock);
+}
+
+void ism_control_client_report_alone(struct ism_control *control, const char *preface)
+{
+    char doing[ISM_REASON_MAX];
+    struct ism_text text = ism_text_over(doing, sizeof doing);
+    describe_self(control, &text);
+    ism_log(ISM_LOG_FATAL, "stall report: %s\n    PE %d: %s", preface, control->pe, doing);
+}
+
+static void answer_query(struct ism_control *control, uint32_t round)
+{
+    char doing[ISM_REASON_MAX];
+    struct ism_text text = ism_text_over(doing, sizeof doing);
+    describe_self(control, &text);
+    struct ism_control_message answer = ism_text_message(ISM_MESSAGE_ANSWER, 0, doing);
+    answer.id = round;
+    ism_framed_socket_send(&control->socket, answer);
+}
+
+static enum ism_status error_from(int32_t value)
+{
+    return value > ISM_OK && value < ISM_ERR_CANCELLED ? (enum ism_status)value : ISM_ERR_PEER;
+}
+
+static void take_reply(struct ism_control *control, const struct ism_control_message *message)
+{
+    struct ism_control_request *request = control->requests;
+    while (request != NULL && request->id != message->id)
+        request = request->next;
+    if (request == NULL || request->answered)
+        return; /* its caller has given up */
+    request->answered = true;
+    request->status = message->value == ISM_OK ? ISM_OK : error_from(message->value);
+    if (request->status != ISM_OK)
+        return;
+    request->size = message->size;
+    request->result = malloc(message->size + 1);
+    if (request->result == NULL)
+        request->status = ism_memory_error("a value from another PE");
+    else
+        memcpy(request->result, message->data, message->size);
+}
+
+static void take(struct ism_control *control, const struct ism_control_message *message)
+{
+    control->stall_heard_by = 0;
+    switch (message->type) {
+    case ISM_MESSAGE_WELCOME:
+        if (message->size == sizeof control->local_address)
+            memcpy(&control->local_address, message->data, message->size);
+        control->state = ISM_CLIENT_OPEN;
+        break;
+    case ISM_MESSAGE_REPLY:
+        take_reply(control, message);
+        break;
+    case ISM_MESSAGE_QUERY:
+        answer_query(control, message->id);
+        break;
+    case ISM_MESSAGE_FINISHED:
+        control->state = ISM_CLIENT_FINISHED;
+        break;
+    case ISM_MESSAGE_EXIT:
+        ism_message_text(message, control->reason, sizeof control->reason);
+        end_process(control, message->value, ISM_TIME_TO_EXIT);
+    case ISM_MESSAGE_FAILED:
+    case ISM_MESSAGE_ABANDONED:
+        control->abandoned = message->type == ISM_MESSAGE_ABANDONED;
+        ism_message_text(message, control->reason, sizeof control->reason);
+        fail(control, error_from(message->value));
+        break;
+    default:
+        control->socket.error = EPROTO;
+        lose_hub(control);
+    }
+}
+
+static bool is_live(const struct ism_control *control)
+{
+    return control->state == ISM_CLIENT_JOINING || control->state == ISM_CLIENT_OPEN;
+}
+
+static void take_all(struct ism_control *control)
+{
+    struct ism_control_message message;
+    enum ism_receipt receipt;
+    while (is_live(control) &&
+           (receipt = ism_framed_socket_receive(&control->socket, &message)) != ISM_NOTHING_YET) {
+        if (receipt == ISM_RECEIVED)
+            take(control, &message);
+        else
+            lose_hub(control);
+    }
+}
+
+static void check_hub(struct ism_control *control)
+{
+    ism_framed_socket_check(&control->socket);
+    if (control->stall_heard_by != 0 && ism_now() >= control->stall_heard_by) {
+        control->stall_heard_by = 0;
+        char doing[96];
+        snprintf(doing, sizeof doing,
+                 "PE %d gives no answer (stopped, in a debugger, or starved of CPU)",
+                 control->hub_pe);
+        ism_control_client_report_alone(control, doing);
+    }
+}
+
+static void *listen_to_hub(void *argument)
+{
+    struct ism_control *control = argument;
+    pthread_mutex_lock(&control->lock);
+    for (;;) {
+        take_all(control);
+        const bool flushed = ism_framed_socket_flush(&control->socket);
+        const bool live = is_live(control);
+        const int fd = control->socket.fd;
+        const uint64_t check_at = control->socket.over_ip ? ism_now() + ISM_SECOND : 0;
+        pthread_mutex_unlock(&control->lock);
+        ism_event_signal_all(&control->changed); /* unlocked, or the woken would wait again */
+        if (!live)
+            return NULL;
+        const int events = ism_socket_wait(fd, (short)(POLLIN | (flushed ? 0 : POLLOUT)), check_at);
+        pthread_mutex_lock(&control->lock);
+        if (events == 0)
+            check_hub(control);
+    }
+}
+
+enum ism_status ism_control_client_start(struct ism_control *control)
+{
+    control->socket.payload_max = ISM_MEMBER_PAYLOAD_MAX;
+    const enum ism_status status =
+        ism_thread_start(&control->thread, "isomem-control", listen_to_hub, control);
+    control->has_thread = status == ISM_OK;
+    return status;
+}
+
+void ism_control_client_stop(struct ism_control *control)
+{
+    pthread_mutex_lock(&control->lock);
+    if (is_live(control)) {
+        control->state = ISM_CLIENT_FAILED;
+        control->error = ISM_ERR_PEER;
+    }
+    if (control->socket.fd >= 0)
+        shutdown(control->socket.fd, SHUT_RDWR);
+    pthread_mutex_unlock(&control->lock);
+    if (atomic_exchange(&control->has_thread, false))
+        pthread_join(control->thread, NULL);
+    if (control->await_hub != NULL)
+        control->await_hub(control);
+}
