@@ -65,7 +65,6 @@ struct ism_wait {
     uint64_t deadline;   /* optional, on the clock of ism_now */
     bool sleeps_at_once; /* for what takes too long to spin on */
     bool ignores_cancel; /* for what must be seen to its end */
-
     /* Optional: a bell to sleep on instead of the PE's. Whoever ends the wait rings it, so the wait
      * seldom wakes up to look, and one ring can wake many PEs. */
     struct ism_bell *bell;

@@ -68,7 +68,6 @@ static enum ism_status find_handles(struct mpi *mpi, const void *comm)
         {"ompi_mpi_byte", offsetof(struct mpi, byte)},
         {0}};
     if (find(open_mpi, mpi)) {
-
         if (comm != NULL)
             memcpy(&mpi->comm, comm, sizeof mpi->comm);
         return ISM_OK;

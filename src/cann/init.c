@@ -68,7 +68,6 @@ static enum ism_status start_job(struct ism_instance *instance, const char *call
     if (status == ISM_OK)
         status = ism_world_start(&instance->job, &config, &world->team);
     ism_tls_close(config.boot.tls);
-
     return status;
 }
 

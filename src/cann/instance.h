@@ -14,8 +14,7 @@ struct ism_turns {
 };
 
 struct ism_team_slot {
-    struct ism_team *team; /* for the host's collectives; NULL in a free slot */
-
+    struct ism_team *team;              /* for the host's collectives; NULL in a free slot */
     _Atomic(aclshmemx_team_t *) record; /* made on demand */
     struct ism_turns turns;
 };

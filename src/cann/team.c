@@ -44,7 +44,6 @@ static aclshmem_team_t assign_handle(struct ism_instance *instance, struct ism_t
     const aclshmem_team_t handle = free_handle(instance);
     if (handle != ACLSHMEM_TEAM_INVALID)
         instance->teams[handle].team = team;
-
     pthread_mutex_unlock(&table_lock);
     return handle;
 }
@@ -65,7 +64,6 @@ static enum ism_status adopt(struct ism_instance *instance, const char *call,
     const size_t count = ism_min(offspring->count, ISM_COUNT_OF(handles));
     bool fits = true;
     for (size_t i = 0; i < count; i++) {
-
         if (offspring->teams[i] != NULL) {
             handles[i] = assign_handle(instance, offspring->teams[i]);
             fits &= handles[i] != ACLSHMEM_TEAM_INVALID;

@@ -43,7 +43,6 @@ struct ism_control {
      * all PEs its verdict. `release` frees what opened the channel, this struct included. */
     void (*await_hub)(struct ism_control *control);
     void (*release)(struct ism_control *control);
-
     struct ism_process hub_process;
     pthread_t thread;
     atomic_bool has_thread; /* who clears it joins or detaches; setting it publishes `thread` */

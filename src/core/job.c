@@ -182,7 +182,6 @@ static enum ism_status assemble(struct ism_job *job, const struct ism_job_config
         .tracing = job->settings.trace_file[0] != '\0'};
     job->heap_grows = signature.heap_size == ISM_SIZE_UNSET;
     enum ism_status status = ism_host_map_build(job, &signature);
-
     if (status != ISM_OK)
         return status;
 
@@ -208,7 +207,6 @@ static enum ism_status assemble(struct ism_job *job, const struct ism_job_config
         status = open_on_demand(job);
     if (status == ISM_OK && (job->n_hosts > 1 || (config->wants_network && can_have_network(job))))
         status = open_network(job);
-
     if (status == ISM_OK && signature.tracing)
         status = ism_trace_start(job);
     if (status == ISM_OK && config->share_globals)

@@ -82,7 +82,6 @@ struct ism_job {
     /* Operations that took the network to a PE of this host, and how many a quiet has covered. */
     _Atomic uint64_t loopback_started;
     _Atomic uint64_t loopback_completed;
-
     struct ism_job *next;
 };
 

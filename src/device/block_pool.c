@@ -37,7 +37,6 @@ struct ism_block_pool {
     void *argument;
     atomic_uint running;
     sem_t done;
-
     struct worker workers[ISM_MAX_BLOCKS];
 };
 
@@ -91,7 +90,6 @@ struct ism_block_pool *ism_block_pool_create(void)
     memset(pool, 0, sizeof *pool);
     pthread_mutex_init(&pool->lock, NULL);
     sem_init(&pool->done, 0, 0);
-
     return pool;
 }
 
@@ -111,7 +109,6 @@ void ism_block_pool_destroy(struct ism_block_pool *pool)
             pthread_join(pool->workers[i].thread, NULL);
         release_worker(&pool->workers[i]);
     }
-
     sem_destroy(&pool->done);
     pthread_mutex_destroy(&pool->lock);
     free(pool);

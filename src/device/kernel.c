@@ -120,7 +120,6 @@ static void describe_signal(const struct ism_block *block)
 static void report_fault(const struct ism_block *block)
 {
     struct ism_kernel *kernel = block->kernel;
-
     if (block->signal != 0)
         describe_signal(block);
     const struct ism_fault fault = {

@@ -72,8 +72,7 @@ struct ism_block {
     bool in_library; /* in a call that may hold a lock; static linking hides that from the trap */
     bool is_copier;  /* a stand-in, whose crashes go first to a handler that the program has */
     struct ism_stream *copier;
-    uint64_t last_copy; /* its number there; 0 if nothing is outstanding */
-
+    uint64_t last_copy;    /* its number there; 0 if nothing is outstanding */
     int64_t *frame_starts; /* NULL without a profile */
 
     /* The interface's own. */

@@ -22,7 +22,6 @@ struct ism_stream {
     pthread_mutex_t lock;
     pthread_cond_t queued;
     struct ism_event progressed;
-
     struct task *first;
     struct task **tail;
     const void *open_series; /* that the next task may continue, or NULL */
@@ -301,7 +300,6 @@ static bool drain_and_unlock(const char *call, struct ism_stream *stream, uint64
     pthread_mutex_unlock(&stream->lock);
     const bool drained = await(call, stream, last, deadline);
     pthread_mutex_lock(&stream->lock);
-
     if (drained) {
         *failure = stream->failure;
         stream->failure = ISM_OK;

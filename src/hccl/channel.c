@@ -91,7 +91,6 @@ enum ism_status ism_channel_locate(const struct ism_hccl_channel *channel, const
     const char *role = writes ? "dst" : "src";
     if (nearest != NULL)
         return ism_hccl_refuse_range(call, role, nearest_offset, size, nearest, channel->peer);
-
     return ism_error(ISM_ERR_INVALID,
                      "%s: %s %p is in no memory that rank %d offers on this channel; take the "
                      "address from HcclChannelGetHcclBuffer or HcclChannelGetRemoteMems",

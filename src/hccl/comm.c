@@ -40,7 +40,6 @@ static void free_comm(struct ism_comm *comm)
 {
     ism_handles_drop(NULL, comm, NULL);
     ism_graph_free(comm);
-
     free(comm->channels);
     free(comm->buffers);
     pthread_mutex_destroy(&comm->lock);
@@ -71,7 +70,6 @@ static enum ism_status introduce(const char *call, struct ism_comm *comm)
     const uint64_t own = status == ISM_OK ? (uintptr_t)ism_comm_buffer(comm) : 0;
     const enum ism_status met =
         ism_control_allgather(comm->job.control, &own, sizeof own, comm->buffers);
-
     if (status == ISM_OK)
         status = met;
     for (int rank = 0; rank < comm->job.n_pes && status == ISM_OK; rank++)
@@ -94,7 +92,6 @@ static enum ism_status start(const char *call, struct ism_comm *comm, int n_rank
     enum ism_status status = ism_world_start(&comm->job, &config, &comm->world);
     if (status != ISM_OK)
         return status;
-
     status = introduce(call, comm);
     if (status != ISM_OK)
         ism_world_finish(comm->world, call);
@@ -165,7 +162,6 @@ HcclResult HcclCommDestroy(HcclComm comm)
     ism_hccl_channels_free(found);
     if (ism_world_finish(found->world, __func__) != ISM_OK)
         ism_job_end(&found->job, EXIT_FAILURE);
-
     free_comm(found);
     return ism_hccl_result(failure);
 }

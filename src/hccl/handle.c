@@ -18,7 +18,6 @@ enum ism_status ism_hccl_handle_create(const struct ism_comm *owner, enum ism_hc
 HcclResult ism_hccl_handle_find(const char *call, const struct ism_comm *owner,
                                 enum ism_hccl_kind kind, uint64_t handle, void **object)
 {
-
     if (handle == 0)
         return ism_error(HCCL_E_PTR, "%s: the %s is null; pass one from %s", call, kinds[kind].name,
                          kinds[kind].maker);

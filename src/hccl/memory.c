@@ -96,7 +96,6 @@ HcclResult HcclCommMemReg(HcclComm comm, const char *tag, const CommMem *mem, Hc
             ism_registry_add(&found->job.registry, __func__, tag, memory, mem->type, &registered);
     if (status == ISM_OK)
         status = ism_hccl_handle_create(found, ISM_HCCL_MEMORY, registered, &created);
-
     if (status == ISM_OK)
         *handle = (HcclMemHandle)(uintptr_t)created;
     return ism_hccl_result(status);
@@ -135,7 +134,6 @@ enum ism_status ism_hccl_check_local(const char *call, struct ism_comm *comm, co
         return ism_hccl_refuse_range(call, role, (uintptr_t)address - region.address, bytes,
                                      &region, comm->job.pe);
     }
-
     return ism_error(ISM_ERR_INVALID,
                      "%s: %s %p is neither in this rank's HCCL buffer nor registered; use "
                      "HcclGetHcclBuffer, or register it with HcclCommMemReg",

@@ -95,7 +95,6 @@ int32_t HcommChannelNotifyRecordOnThread(ThreadHandle thread, ChannelHandle chan
     static const struct ism_atomic record = {.op = ISM_ATOMIC_NOTIFY, .width = sizeof(uint64_t)};
     struct ism_hccl_task task = {
         .operation = {.kind = ISM_UPDATE, .fenced = true, .atomic = &record}};
-
     struct ism_hccl_thread *queue;
     const HcclResult result = begin(__func__, &task, thread, channel, &queue);
     if (result != HCCL_SUCCESS)
@@ -116,7 +115,6 @@ int32_t HcommChannelNotifyWaitOnThread(ThreadHandle thread, ChannelHandle channe
                                        uint32_t local_index, uint32_t seconds)
 {
     struct ism_hccl_task task = {.kind = ISM_TASK_WAIT, .index = local_index, .seconds = seconds};
-
     struct ism_hccl_thread *queue;
     const HcclResult result = begin(__func__, &task, thread, channel, &queue);
     if (result != HCCL_SUCCESS)

@@ -125,6 +125,7 @@ static uint32_t count_links(HcclComm comm, uint32_t layer, uint32_t src, uint32_
 
 static void check_graph(HcclComm comm, uint32_t per_host)
 {
+    const bool over_rdma = getenv("ISOMEM_REQUIRE_RDMA") != NULL;
     uint32_t *layers;
     uint32_t n_layers;
     OK(HcclRankGraphGetLayers(comm, &layers, &n_layers));
@@ -143,7 +144,7 @@ static void check_graph(HcclComm comm, uint32_t per_host)
                 CHECK_EQUAL(link->linkAttr.linkProtocol,
                             near ? COMM_PROTOCOL_HCCS : COMM_PROTOCOL_ROCE);
                 CHECK_EQUAL(link->srcEndpointDesc.commAddr.type,
-                            near ? COMM_ADDR_TYPE_ID : COMM_ADDR_TYPE_IP_V4);
+                            near || over_rdma ? COMM_ADDR_TYPE_ID : COMM_ADDR_TYPE_IP_V4);
                 CHECK_EQUAL(link->dstEndpointDesc.loc.device.serverIdx, dst / per_host);
                 CHECK_EQUAL(link->dstEndpointDesc.loc.device.devPhyId, dst % per_host);
             }

@@ -103,7 +103,6 @@ static struct ism_library library = {.files = {"libucp.so.0", ISM_UCX_LIBRARY_DI
 
 static enum ism_status load_ucx(void)
 {
-
     struct overlay *overlay = overlay_create();
     if (overlay == NULL)
         return ism_memory_error("UCX's settings");
@@ -122,7 +121,6 @@ static enum ism_status load_ucx(void)
 
 enum ism_status ism_ucx_load(const struct ism_settings *settings, const char **version)
 {
-
     pthread_mutex_lock(&overlay_lock);
     enum ism_status status = load_providers(settings->verbs_provider);
     if (status == ISM_OK && !library.loaded)

@@ -29,7 +29,6 @@ static void list_interfaces(struct findings *findings)
             ism_text_add(&list, "%s%s %s", list.length > 0 ? ", " : "", each->name,
                          host_text(&each->address).text);
     free(all);
-
     if (list.length > 0)
         findings_add(findings, SEVERITY_OK, "interface", NULL, "up: %s", buffer);
 }

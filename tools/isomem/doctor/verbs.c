@@ -25,7 +25,6 @@ struct verbs {
 
 static bool load(struct verbs *verbs)
 {
-
     static const struct ism_symbol symbols[] = {SYMBOL(get_device_list), SYMBOL(free_device_list),
                                                 SYMBOL(get_device_name), SYMBOL(open_device),
                                                 SYMBOL(close_device),    {0}};
