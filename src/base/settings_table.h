@@ -59,6 +59,8 @@
       "PEM certificates of the authorities that sign the job's PEs") \
     X("ISOMEM_CONNECT_SECONDS", connect_time, seconds, "120", "", \
       "How long PEs wait for each other at start, and the ends of an HCCL channel. 0: for ever, as is the default at start under oshrun") \
+    X("ISOMEM_OUTAGE_SECONDS", outage_time, seconds, "30", "", \
+      "How long a peer may be out of reach on every link before the job ends. 0: for ever") \
     X("ISOMEM_STALL_SECONDS", stall_time, seconds, "60", "", \
       "Report a wait this long, and go on waiting. 0: never") \
     X("ISOMEM_TIMEOUT_SECONDS", timeout_time, seconds, "0", "", \
