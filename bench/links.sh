@@ -4,8 +4,8 @@
 source "$(dirname "$0")/common.sh"
 # shellcheck source=tests/support/scenario.sh
 source "$bench/../tests/support/scenario.sh"
-# shellcheck source=tests/bootstrap/netns.sh
-source "$bench/../tests/bootstrap/netns.sh"
+# shellcheck source=tests/support/netns.sh
+source "$bench/../tests/support/netns.sh"
 
 usage() {
     cat <<'TEXT'

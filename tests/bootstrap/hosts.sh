@@ -2,8 +2,8 @@
 # The interface search and other matters between hosts, which are network namespaces.
 # shellcheck source=tests/bootstrap/stage.sh
 source "$TEST_SOURCE_DIR/tests/bootstrap/stage.sh"
-# shellcheck source=tests/bootstrap/netns.sh
-source "$TEST_SOURCE_DIR/tests/bootstrap/netns.sh"
+# shellcheck source=tests/support/netns.sh
+source "$TEST_SOURCE_DIR/tests/support/netns.sh"
 
 # A unique id is made where the interface search says.
 start_with_id() {

@@ -2,8 +2,8 @@
 # Telling a cut network from a stopped PE, which takes seconds.
 # shellcheck source=tests/bootstrap/stage.sh
 source "$TEST_SOURCE_DIR/tests/bootstrap/stage.sh"
-# shellcheck source=tests/bootstrap/netns.sh
-source "$TEST_SOURCE_DIR/tests/bootstrap/netns.sh"
+# shellcheck source=tests/support/netns.sh
+source "$TEST_SOURCE_DIR/tests/support/netns.sh"
 
 # PE 1 is idle when the cable is cut, and PE 2 has sent what will never be acknowledged.
 case_cut_network() {

@@ -2,8 +2,8 @@
 # Building against the aclshmem package, and scripts/build.sh.
 # shellcheck source=tests/cann/jobs.sh
 source "$TEST_SOURCE_DIR/tests/cann/jobs.sh"
-# shellcheck source=tests/bootstrap/netns.sh
-source "$TEST_SOURCE_DIR/tests/bootstrap/netns.sh"
+# shellcheck source=tests/support/netns.sh
+source "$TEST_SOURCE_DIR/tests/support/netns.sh"
 
 export PKG_CONFIG_PATH=$TEST_BUILD_DIR/lib/pkgconfig
 read -ra cflags < <(pkg-config --cflags aclshmem)

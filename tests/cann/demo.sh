@@ -2,8 +2,8 @@
 # rdma_demo and the other samples, as a user starts them.
 # shellcheck source=tests/cann/jobs.sh
 source "$TEST_SOURCE_DIR/tests/cann/jobs.sh"
-# shellcheck source=tests/bootstrap/netns.sh
-source "$TEST_SOURCE_DIR/tests/bootstrap/netns.sh"
+# shellcheck source=tests/support/netns.sh
+source "$TEST_SOURCE_DIR/tests/support/netns.sh"
 
 samples=$TEST_SOURCE_DIR/examples/cann
 

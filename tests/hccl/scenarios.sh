@@ -2,8 +2,8 @@
 # Starts the ranks of the HCCL tests and of the sample by hand.
 # shellcheck source=tests/cann/jobs.sh
 source "$TEST_SOURCE_DIR/tests/cann/jobs.sh"
-# shellcheck source=tests/bootstrap/netns.sh
-source "$TEST_SOURCE_DIR/tests/bootstrap/netns.sh"
+# shellcheck source=tests/support/netns.sh
+source "$TEST_SOURCE_DIR/tests/support/netns.sh"
 
 rank_program=$TEST_BUILD_DIR/tests/hccl/hccl_rank
 

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Two namespaces, a and b, with a PE each. Source it after support/scenario.sh.
-# shellcheck source=tests/bootstrap/netns.sh
-source "$(dirname "${BASH_SOURCE[0]}")/../bootstrap/netns.sh"
+# shellcheck source=tests/support/netns.sh
+source "$(dirname "${BASH_SOURCE[0]}")/../support/netns.sh"
 
 # The cables are link0 and link1.
 join_hosts() {

@@ -2,8 +2,8 @@
 # Two hosts, each a network namespace, joined by the cables one and two.
 # shellcheck source=tests/network/common.sh
 source "$TEST_SOURCE_DIR/tests/network/common.sh"
-# shellcheck source=tests/bootstrap/netns.sh
-source "$TEST_SOURCE_DIR/tests/bootstrap/netns.sh"
+# shellcheck source=tests/support/netns.sh
+source "$TEST_SOURCE_DIR/tests/support/netns.sh"
 
 # The PEs meet over a third cable, which no case harms.
 build_hosts() {

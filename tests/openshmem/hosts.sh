@@ -2,8 +2,8 @@
 # Parts of the suite on two hosts that are more than simulated: namespaces, and Soft-RoCE devices.
 # shellcheck source=tests/network/common.sh
 source "$TEST_SOURCE_DIR/tests/network/common.sh"
-# shellcheck source=tests/bootstrap/netns.sh
-source "$TEST_SOURCE_DIR/tests/bootstrap/netns.sh"
+# shellcheck source=tests/support/netns.sh
+source "$TEST_SOURCE_DIR/tests/support/netns.sh"
 
 suite=$TEST_BUILD_DIR/tests/openshmem/openshmem_suite
 

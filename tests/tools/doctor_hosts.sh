@@ -2,8 +2,8 @@
 # isomem doctor as a job on several hosts.
 # shellcheck source=tests/tools/findings.sh
 source "$TEST_SOURCE_DIR/tests/tools/findings.sh"
-# shellcheck source=tests/bootstrap/netns.sh
-source "$TEST_SOURCE_DIR/tests/bootstrap/netns.sh"
+# shellcheck source=tests/support/netns.sh
+source "$TEST_SOURCE_DIR/tests/support/netns.sh"
 
 # expect_links LIST: of "FROM>TO:DEVICE", each correct and measured.
 expect_links() {
