@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -13,6 +14,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/proc.h"
+#include "base/source.h"
 #include "base/text.h"
 
 /* Each is one independent value, so the default ordering of atomics is merely convenient. */
@@ -69,10 +72,18 @@ static void write_all(int fd, const char *data, size_t size)
     }
 }
 
-static ISM_PRINTF(2, 0) void emit(enum ism_log_level level, const char *format, va_list arguments)
+static ISM_PRINTF(3, 0) void add_message(struct ism_text *text, const struct ism_source *caller,
+                                         const char *format, va_list arguments)
+{
+    ism_text_add_va(text, format, arguments);
+    if (caller != NULL)
+        ism_text_add(text, " (called from %s)", caller->text);
+}
+
+static ISM_PRINTF(3, 0) void emit(enum ism_log_level level, const struct ism_source *caller,
+                                  const char *format, va_list arguments)
 {
     static const char *const labels[] = {"debug: ", "", "warning: ", "", ""};
-    const int saved_errno = errno;
     char buffer[16384];
     struct ism_text line = ism_text_over(buffer, sizeof buffer);
     const int pe = own_pe;
@@ -80,7 +91,7 @@ static ISM_PRINTF(2, 0) void emit(enum ism_log_level level, const char *format, 
     if (pe >= 0)
         ism_text_add(&line, "PE %d: ", pe);
     ism_text_add(&line, "%s", labels[level]);
-    ism_text_add_va(&line, format, arguments);
+    add_message(&line, caller, format, arguments);
 
     ism_log_sink *sink = outside_sink;
     if (sink != NULL) {
@@ -89,6 +100,46 @@ static ISM_PRINTF(2, 0) void emit(enum ism_log_level level, const char *format, 
         buffer[line.length] = '\n'; /* in place of the terminator */
         write_all(output, buffer, line.length + 1);
     }
+}
+
+static const struct ism_source *find_caller(void)
+{
+    struct ism_stack stack;
+    ism_stack_capture(&stack);
+    return ism_stack_caller(&stack);
+}
+
+/* A debugger stops even at a signal that is ignored, and under strace the process lives on. */
+static void stop_in_debugger(void)
+{
+    static atomic_flag stopping = ATOMIC_FLAG_INIT;
+    const struct sigaction ignore = {.sa_handler = SIG_IGN};
+    struct sigaction before;
+    if (ism_read_number("/proc/self", "status", "\nTracerPid:", 10, 0) == 0 ||
+        atomic_flag_test_and_set(&stopping))
+        return;
+    sigaction(SIGTRAP, &ignore, &before);
+    (void)raise(SIGTRAP);
+    sigaction(SIGTRAP, &before, NULL);
+    atomic_flag_clear(&stopping);
+}
+
+static ISM_PRINTF(3, 0) void log_va(enum ism_log_level level, bool is_mistake, const char *format,
+                                    va_list arguments)
+{
+    const bool captured = capture.buffer != NULL && level == ISM_LOG_ERROR;
+    if (captured ? capture.buffer[0] != '\0' : !ism_log_enabled(level))
+        return;
+    const int saved_errno = errno;
+    const struct ism_source *caller = is_mistake ? find_caller() : NULL;
+    if (captured) {
+        struct ism_text text = ism_text_over(capture.buffer, capture.size);
+        add_message(&text, caller, format, arguments);
+    } else {
+        emit(level, caller, format, arguments);
+    }
+    if (is_mistake)
+        stop_in_debugger();
     errno = saved_errno;
 }
 
@@ -96,21 +147,26 @@ void ism_log(enum ism_log_level level, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    if (capture.buffer != NULL && level == ISM_LOG_ERROR) {
-        if (capture.buffer[0] == '\0')
-            vsnprintf(capture.buffer, capture.size, format, arguments);
-    } else if (ism_log_enabled(level)) {
-        emit(level, format, arguments);
-    }
+    log_va(level, level >= ISM_LOG_ERROR && strncmp(format, "%s: ", 4) == 0, format, arguments);
+    va_end(arguments);
+}
+
+void ism_log_mistake(enum ism_log_level level, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    log_va(level, true, format, arguments);
     va_end(arguments);
 }
 
 void ism_log_notice(const char *format, ...)
 {
+    const int saved_errno = errno;
     va_list arguments;
     va_start(arguments, format);
-    emit(ISM_LOG_INFO, format, arguments);
+    emit(ISM_LOG_INFO, NULL, format, arguments);
     va_end(arguments);
+    errno = saved_errno;
 }
 
 static void add_limit(struct ism_text *text, int error)

@@ -18,8 +18,12 @@ enum ism_log_level {
 
 typedef void ism_log_sink(int level, const char *message);
 
-/* A message names the call, the value and the remedy, and has no final newline. */
+/* A message names the call, the value and the remedy, and has no final newline. An error whose
+ * format starts with "%s: ", for the name of a call, is logged as a mistake. */
 void ism_log(enum ism_log_level level, const char *format, ...) ISM_PRINTF(2, 3);
+
+/* Adds the place from which the program made the call, and then stops in a debugger. */
+void ism_log_mistake(enum ism_log_level level, const char *format, ...) ISM_PRINTF(2, 3);
 
 /* For what the user has asked to see: written at any level. */
 void ism_log_notice(const char *format, ...) ISM_PRINTF(1, 2);

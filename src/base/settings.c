@@ -14,6 +14,7 @@
 enum kind {
     kind_present,
     kind_switch,
+    kind_checks,
     kind_number,
     kind_advice,
     kind_choice,
@@ -21,6 +22,7 @@ enum kind {
     kind_seconds,
     kind_ports,
     kind_text,
+    kind_output,
     kind_secret
 };
 
@@ -111,6 +113,26 @@ static bool parse_switch(const char *text, bool *on)
     return true;
 }
 
+static bool parse_checks(const char *text, enum ism_checks *checks)
+{
+    bool on;
+    if (parse_switch(text, &on))
+        *checks = on ? ISM_CHECKS_ON : ISM_CHECKS_OFF;
+    else if (parse_choice("warn|warning", text, &(int){0}))
+        *checks = ISM_CHECKS_WARN;
+    else
+        return false;
+    return true;
+}
+
+static bool parse_output(const char *text, char *path)
+{
+    bool on;
+    if (!parse_switch(text, &on) || on)
+        memcpy(path, text, strlen(text) + 1);
+    return true;
+}
+
 static bool parse_ports(char *text, struct ism_port_range *range)
 {
     char *separator = strpbrk(text, ":-");
@@ -152,6 +174,10 @@ static bool parse_value(const struct setting *setting, const char *value, void *
     case kind_present:
     case kind_switch:
         return parse_switch(text, field);
+    case kind_checks:
+        return parse_checks(text, field);
+    case kind_output:
+        return parse_output(text, field);
     case kind_number:
     case kind_advice:
         return parse_number(setting, text, field);
@@ -176,6 +202,8 @@ static void describe_forms(const struct setting *setting, char *buffer, size_t s
     static const char *const fixed[kind_secret + 1] = {
         [kind_present] = "any value",
         [kind_switch] = "on or off (also 1, 0, yes, no, true, false)",
+        [kind_checks] = "warn, on or off (also 1, 0, yes, no, true, false)",
+        [kind_output] = "a file's name, or off",
         [kind_size] = "a size such as 4096, 64k, 512MB or 1.5G",
         [kind_seconds] = "seconds, such as 30 or 0.5",
         [kind_ports] = "first:last, each from 0 to 65535, in rising order"};

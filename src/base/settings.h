@@ -7,6 +7,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/checks.h"
 #include "base/parse.h"
 #include "base/settings_table.h"
 #include "base/status.h"
@@ -24,6 +25,7 @@ struct ism_port_range {
 /* How each kind of setting is stored, and what it holds when unset with no default. */
 typedef bool ism_setting_present;                    /* set to anything */
 typedef bool ism_setting_switch;                     /* false */
+typedef enum ism_checks ism_setting_checks;          /* a switch, or warn */
 typedef int ism_setting_number;                      /* -1 */
 typedef int ism_setting_advice;                      /* a number; a bad one is only a warning */
 typedef int ism_setting_choice;                      /* index among the forms; -1 */
@@ -31,6 +33,7 @@ typedef size_t ism_setting_size;                     /* ISM_SIZE_UNSET */
 typedef uint64_t ism_setting_seconds;                /* in nanoseconds; 0 */
 typedef struct ism_port_range ism_setting_ports;     /* not given */
 typedef char ism_setting_text[ISM_SETTING_TEXT_MAX]; /* trimmed; empty */
+typedef ism_setting_text ism_setting_output;         /* a file; empty for off, 0, no or false */
 typedef ism_setting_text ism_setting_secret;         /* text that is never printed */
 
 #define ISM_SIZE_UNSET SIZE_MAX

@@ -65,9 +65,9 @@
       "Report a wait this long, and go on waiting. 0: never") \
     X("ISOMEM_TIMEOUT_SECONDS", timeout_time, seconds, "0", "", \
       "Report a wait this long, and end the job. 0: never") \
-    X("ISOMEM_CHECKS", checks, switch, "on", "", \
-      "Check transfers against their allocation, and that PEs call the same collective") \
-    X("ISOMEM_TRACE", trace_file, text, "", "", \
+    X("ISOMEM_CHECKS", checks, checks, "on", "", \
+      "Check transfers against their allocation, and that PEs call the same collective. warn: report a mistake once for each line, and carry on where that is safe") \
+    X("ISOMEM_TRACE", trace_file, output, "", "", \
       "Write a timeline of all PEs to this file") \
     X("ISOMEM_HCCL_CHIP", hccl_chip, choice, "any", "any|A2|A3|950", \
       "Accept only the HCCL engine and protocol pairs of this chip") \

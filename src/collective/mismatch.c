@@ -161,7 +161,7 @@ static void report(const struct dispute *dispute, int index)
                             "same order");
     else
         ism_text_add(&text, "; pass the same %s on all of them", fields[kind][index].name);
-    ism_log(ISM_LOG_ERROR, "%s", buffer);
+    ism_log_mistake(ISM_LOG_ERROR, "%s", buffer);
 }
 
 enum ism_status ism_explain_mismatch(struct ism_team *team, const struct ism_sync_request *sync,

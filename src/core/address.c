@@ -1,5 +1,7 @@
 #include "core/address.h"
 
+#include <stdio.h>
+
 #include "base/log.h"
 
 enum ism_status ism_check_running(const struct ism_job *job, const char *call)
@@ -84,7 +86,8 @@ static enum ism_status check_extent(const struct ism_job *job, const char *call,
     const size_t offset = place.offset;
     const void *address = region->base + offset;
     const size_t limit = atomic_load_explicit(&region->size, memory_order_relaxed);
-    if (offset < limit && size <= limit - offset &&
+    const bool is_backed = offset < limit && size <= limit - offset;
+    if (is_backed &&
         (region->bounds == NULL || (check == ISM_CHECK_ELEMENT && !job->settings.debug) ||
          ism_allocator_surely_holds(region->bounds, offset, size)))
         return ISM_OK;
@@ -97,18 +100,23 @@ static enum ism_status check_extent(const struct ism_job *job, const char *call,
                          "end after %zu bytes; check the count",
                          call, size, role, address, limit - offset);
     struct ism_range block;
-    if (!ism_allocator_find(region->allocator, offset, &block))
-        return ism_error(ISM_ERR_INVALID,
-                         "%s: %s (%p) is on the symmetric heap but in no allocation; it was freed, "
-                         "or an index is out of range",
-                         call, role, address);
-    const size_t inside = offset - block.offset;
-    if (size > block.size - inside)
-        return ism_error(ISM_ERR_INVALID,
-                         "%s: %zu bytes at offset %zu of %s run past its allocation of %zu bytes; "
-                         "check the count, or allocate more",
-                         call, size, inside, role, block.size);
-    return ISM_OK;
+    const bool allocated = ism_allocator_find(region->allocator, offset, &block);
+    if (allocated && size <= block.size - (offset - block.offset))
+        return ISM_OK;
+    char mistake[256];
+    if (allocated)
+        snprintf(mistake, sizeof mistake,
+                 "%zu bytes at offset %zu of %s run past its allocation of %zu bytes; check the "
+                 "count, or allocate more",
+                 size, offset - block.offset, role, block.size);
+    else
+        snprintf(mistake, sizeof mistake,
+                 "%s (%p) is on the symmetric heap but in no allocation; it was freed, or an index "
+                 "is out of range",
+                 role, address);
+    if (is_backed)
+        return ism_tolerate(job->settings.checks, "%s: %s", call, mistake);
+    return ism_error(ISM_ERR_INVALID, "%s: %s", call, mistake);
 }
 
 enum ism_status ism_locate(struct ism_job *job, const char *call, const char *role,

@@ -90,6 +90,12 @@ static void blanks_and_case_do_not_matter(void **state)
     assert_int_equal(parse_two("ISOMEM_CHECKS= Off ", "SHMEM_LOG_LEVEL=debug"), ISM_OK);
     assert_false(settings.checks);
     assert_int_equal(settings.log_level, ISM_LOG_DEBUG);
+    assert_int_equal(parse_two("ISOMEM_CHECKS=Warn", "ISOMEM_TRACE=OFF"), ISM_OK);
+    assert_int_equal(settings.checks, ISM_CHECKS_WARN);
+    assert_string_equal(settings.trace_file, "");
+    assert_int_equal(parse_two("ISOMEM_CHECKS=1", "ISOMEM_TRACE=0"), ISM_OK);
+    assert_int_equal(settings.checks, ISM_CHECKS_ON);
+    assert_string_equal(settings.trace_file, "");
     assert_int_equal(parse_two("ISOMEM_PORT_RANGE= 10 : 20", "ISOMEM_STALL_SECONDS=0.5 s"), ISM_OK);
     assert_true(settings.data_ports.given);
     assert_int_equal(settings.data_ports.first, 10);

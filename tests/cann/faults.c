@@ -134,7 +134,7 @@ static void reports(void)
           seen.peer == next);
     snprintf(pattern, sizeof pattern,
              "exception report: kernel test_kernel, block 2, call aclshmemx_roce_put_nbi, address "
-             "%p, peer %d: [^.]*$",
+             "%p, peer %d: [^.]* would carry on \\(called from [^)]*\\)\n$",
              (void *)small, next);
     CHECK_REFUSED(aclshmemx_report_exception(), 0, pattern);
 

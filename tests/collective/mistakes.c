@@ -126,7 +126,7 @@ static struct ism_buffers with(void *other_dest, const void *other_source, size_
     X(short_source, INVALID, sum(with(dest, spare, 9)), sum(longs(9)), "^reduce: .*source", "72.*64") \
     X(overflow, INVALID, alltoall(longs(SIZE_MAX / 4), 1), alltoall(longs(1), 1), "^alltoall: ", "overflow") \
     X(overlap, INVALID, sum(with(dest, dest + 8, 2)), sum(longs(2)), "^reduce: source .* overlaps dest", "or the same one") \
-    X(same_buffer, INVALID, alltoall(with(dest, dest, 1), 1), alltoall(longs(1), 1), "^alltoall: source .* overlaps dest", "separate buffers$") \
+    X(same_buffer, INVALID, alltoall(with(dest, dest, 1), 1), alltoall(longs(1), 1), "^alltoall: source .* overlaps dest", "separate buffers( \\(called from .*)?$") \
     X(bad_op, INVALID, reduce(longs(2), ISM_DOUBLE, ISM_XOR), sum(longs(2)), "^reduce: the type DOUBLE has no operation XOR", "integer") \
     X(bad_root, INVALID, broadcast(longs(900), -1), broadcast(longs(900), 0), "^broadcast: the root is -1", "from 0 to") \
     X(bad_stride, INVALID, alltoall(longs(1), 0), alltoall(longs(1), 1), "^alltoall: the strides are 0", "at least 1") \
