@@ -221,7 +221,7 @@ const struct ism_source *ism_source_of(uintptr_t return_address)
     return file != NULL ? ism_source_in(file, object.address - object.bias) : &unknown;
 }
 
-bool ism_variable_at(const void *address, struct ism_variable *variable)
+bool ism_variable_at(const void *address, struct ism_source_variable *variable)
 {
     const struct object object = object_at((uintptr_t)address);
     char buffer[PATH_MAX];

@@ -23,13 +23,13 @@ const struct ism_source *ism_source_of(uintptr_t return_address);
 /* The same for an address in another process: `offset` is as addr2line takes it for that file. */
 const struct ism_source *ism_source_in(const char *object, uintptr_t offset);
 
-struct ism_variable {
+struct ism_source_variable {
     char name[128];
     size_t offset;
 };
 
 /* The global or static variable that holds an address of this process. Each call runs nm. */
-bool ism_variable_at(const void *address, struct ism_variable *variable);
+bool ism_variable_at(const void *address, struct ism_source_variable *variable);
 
 enum {
     ISM_STACK_DEPTH = 24

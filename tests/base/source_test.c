@@ -38,7 +38,7 @@ static void an_address_has_a_file_a_line_and_a_function(void **state)
 static void a_variable_has_a_name(void **state)
 {
     (void)state;
-    struct ism_variable variable;
+    struct ism_source_variable variable;
     assert_true(ism_variable_at(&table[99], &variable));
     assert_string_equal(variable.name, "table");
     assert_int_equal(variable.offset, 99 * sizeof(long));
