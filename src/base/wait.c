@@ -219,7 +219,9 @@ static bool check(struct ism_wait *wait, uint64_t now)
         overdue(this_thread.subject);
     }
     /* Pairs with the store that calls the wait off, so that its reason is visible too. */
-    if (can_be_cancelled(wait) && atomic_load_explicit(this_thread.cancel, memory_order_acquire))
+    if ((can_be_cancelled(wait) &&
+         atomic_load_explicit(this_thread.cancel, memory_order_acquire)) ||
+        (wait->waits->abandoned && !wait->ignores_cancel))
         wait->status = ISM_ERR_CANCELLED;
     else if (wait->deadline != 0 && now >= wait->deadline)
         wait->status = ISM_ERR_TIMEOUT;

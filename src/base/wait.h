@@ -39,6 +39,7 @@ struct ism_waits {
     bool oversubscribed;    /* PEs outnumber cores: never spin */
     uint64_t stall_after;   /* nanoseconds; 0: never */
     uint64_t timeout_after; /* nanoseconds; 0: never */
+    atomic_bool abandoned;  /* an embedded job has failed: its waits are called off */
 
     /* The argument of the next two. It may be set while others wait, after them; NULL: none. */
     _Atomic(void *) network;

@@ -39,6 +39,6 @@ void ism_host_call_end(struct ism_host_call *call)
 
 void ism_end_job_on_mismatch(struct ism_instance *instance, enum ism_status status)
 {
-    if (status == ISM_ERR_MISMATCH)
+    if (status == ISM_ERR_MISMATCH && !instance->job.embedded)
         ism_job_end(&instance->job, EXIT_FAILURE);
 }

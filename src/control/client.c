@@ -78,6 +78,10 @@ void ism_control_client_await(struct ism_control *control, ism_control_condition
 
 void ism_control_client_explain(struct ism_control *control)
 {
+    if (control->embedded) {
+        ism_log(ISM_LOG_ERROR, "the job has failed: %s", control->reason);
+        return;
+    }
     /* Once one job ends the process, the failure of its other jobs is no news. */
     if (control->reason[0] != '\0' && !ism_is_ending())
         ism_log(control->watched ? ISM_LOG_FATAL : ISM_LOG_ERROR, "%s the job: %s",
@@ -119,7 +123,7 @@ static _Noreturn void end_process(struct ism_control *control, int status, uint6
 
 static void fail(struct ism_control *control, enum ism_status error)
 {
-    if (control->watched && !control->departing)
+    if (control->watched && !control->departing && !control->embedded)
         end_process(control, EXIT_FAILURE, ISM_TIME_TO_FAIL);
     control->state = ISM_CLIENT_FAILED;
     control->error = error;
@@ -214,7 +218,10 @@ static void take(struct ism_control *control, const struct ism_control_message *
         break;
     case ISM_MESSAGE_EXIT:
         ism_message_text(message, control->reason, sizeof control->reason);
-        end_process(control, message->value, ISM_TIME_TO_EXIT);
+        if (!control->embedded)
+            end_process(control, message->value, ISM_TIME_TO_EXIT);
+        fail(control, ISM_ERR_PEER);
+        break;
     case ISM_MESSAGE_FAILED:
     case ISM_MESSAGE_ABANDONED:
         control->abandoned = message->type == ISM_MESSAGE_ABANDONED;

@@ -56,6 +56,7 @@ struct ism_control {
     char reason[ISM_REASON_MAX]; /* of the failure, until it is logged */
     bool abandoned;              /* that reason is only that a PE gave up */
     bool watched;
+    bool embedded;  /* see ism_control_embed */
     bool departing; /* the thread that set it decides how the process ends */
     ism_control_describe *describe;
     void *context;

@@ -21,6 +21,14 @@ typedef void ism_control_describe(void *context, struct ism_text *text);
 /* From now on the loss of any PE ends this process with a non-zero status, whatever it is doing. */
 void ism_control_watch(struct ism_control *control, ism_control_describe *describe, void *context);
 
+/* Before that: this process is to outlive the job's failure, and ism_control_check to explain it
+ * each time. */
+void ism_control_embed(struct ism_control *control);
+bool ism_control_has_failed(struct ism_control *control);
+
+/* Ends the job as a failure, and says why. Returns only if the channel is embedded. */
+void ism_control_fail(struct ism_control *control, const char *reason);
+
 /* ISM_ERR_PEER once the job has failed. For start-up code that waits outside this channel. */
 enum ism_status ism_control_check(struct ism_control *control);
 

@@ -67,8 +67,42 @@ void ism_control_watch(struct ism_control *control, ism_control_describe *descri
     control->watched = true;
     control->describe = describe;
     control->context = context;
-    if (leave_with(control, ism_control_client_status(control)) != ISM_OK)
+    if (leave_with(control, control->embedded ? ISM_OK : ism_control_client_status(control)) !=
+        ISM_OK)
         ism_control_client_exit(control, EXIT_FAILURE, ISM_TIME_TO_FAIL);
+}
+
+void ism_control_embed(struct ism_control *control)
+{
+    pthread_mutex_lock(&control->lock);
+    control->embedded = true;
+    pthread_mutex_unlock(&control->lock);
+}
+
+bool ism_control_has_failed(struct ism_control *control)
+{
+    pthread_mutex_lock(&control->lock);
+    const bool failed = control->state == ISM_CLIENT_FAILED;
+    pthread_mutex_unlock(&control->lock);
+    return failed;
+}
+
+void ism_control_fail(struct ism_control *control, const char *reason)
+{
+    if (!control->embedded) {
+        ism_log(ISM_LOG_FATAL, "%s", reason);
+        ism_control_end_job(control, EXIT_FAILURE);
+    }
+    pthread_mutex_lock(&control->lock);
+    if (control->state == ISM_CLIENT_OPEN) {
+        control->state = ISM_CLIENT_FAILED;
+        control->error = ISM_ERR_PEER;
+        snprintf(control->reason, sizeof control->reason, "%s", reason);
+        if (!control->alone)
+            ism_control_client_send(control, ism_text_message(ISM_MESSAGE_ABANDON, 0, reason));
+        ism_event_signal_all(&control->changed);
+    }
+    pthread_mutex_unlock(&control->lock);
 }
 
 static bool has_verdict(const struct ism_control *control, const void *unused)
@@ -360,7 +394,9 @@ void ism_control_leave(struct ism_control *control, int status)
         ism_control_client_send(
             control, (struct ism_control_message){.type = ISM_MESSAGE_LEAVE, .value = status});
     await_verdict(control, TIME_FOR_HUB);
-    if (leave_with(control, ism_control_client_status(control)) != ISM_OK && status == 0)
+    if (leave_with(control, control->embedded ? ISM_OK : ism_control_client_status(control)) !=
+            ISM_OK &&
+        status == 0)
         ism_control_client_exit(control, EXIT_FAILURE, ISM_TIME_TO_FAIL);
     ism_control_client_stop(control);
 }

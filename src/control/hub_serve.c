@@ -193,6 +193,17 @@ static void end_on_request(struct ism_hub_member *member, enum ism_job_outcome o
                 (struct ism_verdict){outcome, ISM_ERR_PEER, status, member->pe, reason});
 }
 
+/* A PE that gives a reason has failed an embedded job. */
+static void abandon(struct ism_hub_member *member, const struct ism_control_message *message)
+{
+    char reason[ISM_REASON_MAX];
+    ism_message_text(message, reason, sizeof reason);
+    if (reason[0] != '\0')
+        ism_hub_fail(member->hub, ISM_ERR_PEER, member->pe, reason);
+    else
+        end_on_request(member, ISM_JOB_ABANDONED, EXIT_FAILURE);
+}
+
 bool ism_hub_serve(struct ism_hub_member *member, const struct ism_control_message *message)
 {
     switch (message->type) {
@@ -211,7 +222,7 @@ bool ism_hub_serve(struct ism_hub_member *member, const struct ism_control_messa
         end_on_request(member, ISM_JOB_EXITED, message->value & 0xff);
         return true;
     case ISM_MESSAGE_ABANDON:
-        end_on_request(member, ISM_JOB_ABANDONED, EXIT_FAILURE);
+        abandon(member, message);
         return true;
     case ISM_MESSAGE_LEAVE:
         leave(member, message->value & 0xff);

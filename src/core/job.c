@@ -10,6 +10,7 @@
 #include "base/numbers.h"
 #include "config.h"
 #include "control/ending.h"
+#include "core/guard.h"
 #include "core/heap.h"
 #include "core/host_map.h"
 #include "core/jobs.h"
@@ -87,7 +88,7 @@ static enum ism_status open_waits(struct ism_job *job)
             job->bells[pe] = ism_shm_bell(job->shm, job->place_of[pe]);
     job->waits.bell = job->bells[job->pe];
     job->waits.stall_after = job->settings.stall_time;
-    job->waits.timeout_after = job->settings.timeout_time;
+    job->waits.timeout_after = job->embedded ? 0 : job->settings.timeout_time;
     job->waits.job = job;
     job->waits.stalled = report_stall;
     return ISM_OK;
@@ -265,6 +266,7 @@ enum ism_status ism_job_start(struct ism_job *job, const struct ism_job_config *
         return status;
     job->pe = ism_control_pe(job->control);
     job->n_pes = ism_control_n_pes(job->control);
+    job->embedded = ism_thread_is_guarded();
     job->heap_size_name =
         config->heap_size_name != NULL ? config->heap_size_name : "SHMEM_SYMMETRIC_SIZE";
     pthread_mutex_init(&job->waits.lock, NULL);
@@ -280,10 +282,15 @@ enum ism_status ism_job_start(struct ism_job *job, const struct ism_job_config *
         return status;
     }
     ism_process_waits(); /* before a report needs them */
+    if (job->embedded)
+        ism_control_embed(job->control);
     ism_control_watch(job->control, describe, job);
     job->background = config->boot.background;
-    ism_job_make_current(job);
-    ism_exit_after_last_thread();
+    /* An interpreter calls exit itself, and sees to the end of its background jobs. */
+    if (!job->embedded || !job->background)
+        ism_job_make_current(job);
+    if (!job->embedded)
+        ism_exit_after_last_thread();
     ism_log(ISM_LOG_DEBUG, "one of %d PEs on %d hosts; the heap can hold %s%s", job->n_pes,
             job->n_hosts, ism_size_text(job->regions[ISM_REGION_HEAP].capacity).text,
             job->waits.oversubscribed ? "; PEs outnumber cores" : "");

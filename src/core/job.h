@@ -64,6 +64,7 @@ struct ism_job {
     struct ism_bell **bells; /* by PE; NULL on another host */
     void *sync_area; /* n_local * sync_area_size bytes that this host's PEs share, zero at first */
 
+    bool embedded; /* in an interpreter; see guard.h */
     struct ism_waits waits;
     struct ism_control *control;
     struct ism_trace *trace; /* NULL unless ISOMEM_TRACE is set */

@@ -18,15 +18,16 @@ static struct {
     pid_t owner; /* not a forked child */
     int status;
     int steps_done;
-    void (*finalize)(void);
+    void (*finalizers[ISM_FINALIZER_COUNT])(void);
 } exiting;
 
 static void take_exit_step(void)
 {
     if (++exiting.steps_done < 2 || exiting.owner != getpid())
         return;
-    if (exiting.status == 0 && exiting.finalize != NULL)
-        exiting.finalize();
+    for (size_t i = 0; i < ISM_FINALIZER_COUNT && exiting.status == 0; i++)
+        if (exiting.finalizers[i] != NULL)
+            exiting.finalizers[i]();
     for (struct ism_job *job = jobs; job != NULL; job = job->next) {
         struct ism_network *network = job->network;
         if (exiting.status == 0 && (network == NULL || network->ops->can_quiet(network)))
@@ -47,9 +48,22 @@ __attribute__((destructor(101))) static void note_destructors_done(void)
     take_exit_step();
 }
 
-void ism_jobs_finalize_at_exit(void (*finalize)(void))
+/* Under the lock. */
+static void watch_exit(void)
 {
-    exiting.finalize = finalize;
+    if (exiting.owner == 0)
+        on_exit(note_exit_status, NULL);
+    else if (exiting.owner != getpid())
+        jobs = NULL; /* those are the parent's */
+    exiting.owner = getpid();
+}
+
+void ism_jobs_finalize_at_exit(enum ism_finalizer which, void (*finalize)(void))
+{
+    pthread_mutex_lock(&lock);
+    watch_exit();
+    exiting.finalizers[which] = finalize;
+    pthread_mutex_unlock(&lock);
 }
 
 /* Under the lock. The head changes in one store, since ism_job_current takes no lock. */
@@ -73,11 +87,7 @@ struct ism_job *ism_job_current(void)
 void ism_job_make_current(struct ism_job *job)
 {
     pthread_mutex_lock(&lock);
-    if (exiting.owner == 0)
-        on_exit(note_exit_status, NULL);
-    else if (exiting.owner != getpid())
-        jobs = NULL; /* those are the parent's */
-    exiting.owner = getpid();
+    watch_exit();
     struct ism_job *first = jobs_without(job);
     struct ism_job **link = &first;
     while (job->background && *link != NULL)

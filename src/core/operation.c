@@ -188,6 +188,11 @@ struct ism_message *ism_receive(struct ism_job *job, struct ism_call call, uint6
     return message;
 }
 
+struct ism_message *ism_try_receive(struct ism_job *job, int pe, uint64_t key)
+{
+    return job->network->ops->receive(job->network, pe, key);
+}
+
 void ism_discard(struct ism_job *job, struct ism_message *message)
 {
     job->network->ops->discard(job->network, message);

@@ -87,10 +87,11 @@ enum ism_status ism_fence(struct ism_job *job, const char *call);
 enum ism_status ism_quiet(struct ism_job *job, const char *call, int pe);
 
 /* Messages to and from a PE on another host; see ism_network_ops.send. Receiving waits, and gives
- * NULL if that is called off. */
+ * NULL if that is called off. Trying does not, and belongs inside a wait of the caller's. */
 enum ism_status ism_send(struct ism_job *job, struct ism_call call, uint64_t key, const void *data,
                          size_t size);
 struct ism_message *ism_receive(struct ism_job *job, struct ism_call call, uint64_t key);
+struct ism_message *ism_try_receive(struct ism_job *job, int pe, uint64_t key);
 void ism_discard(struct ism_job *job, struct ism_message *message);
 
 /* Adds the outstanding network operations to a report. */

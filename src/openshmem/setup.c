@@ -157,7 +157,7 @@ void pstart_pes(int npes)
     if (finalizes_at_exit)
         return;
     ism_osh_require(initialize(ISM_CALLED, SHMEM_THREAD_SINGLE));
-    ism_jobs_finalize_at_exit(finalize_implicitly);
+    ism_jobs_finalize_at_exit(ISM_FINALIZE_OPENSHMEM, finalize_implicitly);
     finalizes_at_exit = true;
 }
 ISM_PUBLIC(start_pes)

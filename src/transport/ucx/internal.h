@@ -34,11 +34,12 @@ ISM_INLINE void ism_net_unlock(struct ism_net *net)
     pthread_mutex_unlock(&net->lock);
 }
 
-/* Not for cancelling: UCX or the peer may still use the caller's buffers. */
+/* Not for cancelling: UCX or the peer may still use the caller's buffers. The caller of an embedded
+ * job that has failed keeps those, and learns of the failure from its guard. */
 #define ISM_NET_AWAIT(net, call, condition)                                                        \
     do {                                                                                           \
         struct ism_wait wait = ism_wait_begin((net)->config.waits, (call).name, (call).pe);        \
-        while (!(condition))                                                                       \
+        while (!(condition) && !(net)->config.waits->abandoned)                                    \
             ism_net_pause(net, &wait);                                                             \
         ism_wait_end(&wait);                                                                       \
     } while (0)

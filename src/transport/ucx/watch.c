@@ -110,8 +110,9 @@ static bool watch_endpoint(struct ism_endpoint *endpoint)
 void ism_net_watch(struct ism_net *net, uint64_t now)
 {
     if (net->fail_at != 0) {
-        ism_log(ISM_LOG_FATAL, "%s", net->failure);
-        ism_control_end_job(net->config.control, 1);
+        ism_control_fail(net->config.control, net->failure);
+        net->watching = false;
+        return;
     }
     net->watch_at = now + ISM_SECOND;
     net->watching = false;
