@@ -1,7 +1,13 @@
-# One source, built once for each language. A sanitized library needs its runtime in the program.
+# A sanitized library needs its runtime in the program.
+add_library(compiler_wrapper OBJECT wrapper.c)
+target_compile_definitions(compiler_wrapper PRIVATE SANITIZERS="${ISOMEM_SANITIZE}")
+target_compile_options(compiler_wrapper PRIVATE ${ISOMEM_STRICT_WARNINGS})
+target_include_directories(compiler_wrapper INTERFACE .)
+
+# One source, built once for each language.
 foreach(wrapper oshcc oshcxx)
   add_executable(${wrapper} oshcc.c)
-  target_compile_definitions(${wrapper} PRIVATE SANITIZERS="${ISOMEM_SANITIZE}")
+  target_link_libraries(${wrapper} PRIVATE compiler_wrapper)
   isomem_ship(${wrapper})
 endforeach()
 target_compile_definitions(oshcxx PRIVATE FOR_CXX)
