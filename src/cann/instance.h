@@ -23,6 +23,7 @@ struct ism_instance {
     struct ism_job job; /* first, so that a kernel's job leads here */
     aclshmem_instance_ctx context;
     int engines;
+    atomic_uint_fast64_t staging[4]; /* by engine, as cann/staging.c packs it; 0 is the default */
     aclshmem_prof_pe_t *profile; /* NULL unless this PE is profiled */
     struct ism_team_slot *teams; /* ACLSHMEM_MAX_TEAMS of them */
 

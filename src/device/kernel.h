@@ -81,6 +81,9 @@ struct ism_block {
     size_t checked_size;
     const void *reached_start; /* the last private memory that stood in for a peer's */
     size_t reached_size;
+    struct ism_vector_core *core; /* NULL unless the kernel is AscendC */
+    char *staging;                /* the buffer that the next MTE copy passes through, or NULL */
+    size_t staging_size;
 
     struct ism_site failed_at;
     int signal;    /* the one that ended it, or 0 */
