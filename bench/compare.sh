@@ -17,11 +17,12 @@ Usage: bench/compare.sh BUILD_DIR [OPTION...]
   --rounds N         Times that each library takes its turn (3)
   --seconds S        Time for each case and size in a round (0.05; ten times that past 2 PEs)
   --peer [NAME=]DIR  A further OpenSHMEM, with DIR/bin/oshcc and DIR/bin/oshrun; repeatable
+  --mpi [NAME=]DIR   A further MPI, with DIR/bin/mpicc and DIR/bin/mpiexec; repeatable
   --only LIST        Some of own, floor, peer and mpi
   --csv FILE         Keep every measurement there (BUILD_DIR/bench/measurements.csv)
   --from FILE        Measure nothing, and report on such a file
   --svg FILE         Draw the sweeps
-  --page FILE.md     Replace the figures in that page, and draw FILE.svg beside it
+  --page FILE.md     Replace the short tables in that page, and write FILE.svg and FILE.csv
 
 The exit status is 1 if a run of isomem fails or a result is wrong, but not if a goal is missed.
 TEXT
@@ -33,13 +34,17 @@ shift
 declare -A option=([suite]="goals,sweep,kernels,crowd" [cases]="" [pes]=2 [transport]="" [rounds]=3
     [seconds]=0.05 [only]="own,floor,peer,mpi" [csv]=$build/bench/measurements.csv [from]="" [svg]=""
     [page]="")
-peers=()
+peers=() mpis=()
 while (($#)); do
     [[ $1 != -h && $1 != --help ]] || use_build "$1"
-    [[ $1 == --peer || $1 == --?* && -n ${option[${1#--}]+known} ]] ||
+    [[ $1 == --peer || $1 == --mpi || $1 == --?* && -n ${option[${1#--}]+known} ]] ||
         die "unknown option $1; see --help"
     (($# > 1)) || die "$1 needs a value"
-    if [[ $1 == --peer ]]; then peers+=("$2"); else option[${1#--}]=$2; fi
+    case $1 in
+    --peer) peers+=("$2") ;;
+    --mpi) mpis+=("$2") ;;
+    *) option[${1#--}]=$2 ;;
+    esac
     shift 2
 done
 
@@ -74,11 +79,11 @@ wanted_cases() {
             busy "${option[cases]}"
         return
     fi
-    ! chosen suite goals || awk '!/^(#|$)/ { print $1, $2, $3 ($4 ? ":" $4 : "") }' "$bench/goals.txt"
+    ! chosen suite goals ||
+        awk '!/^(#|mean |$)/ { print $1, $2, $3 ($4 ? ":" $4 : "") }' "$bench/goals.txt"
     ! chosen suite sweep || cat <<'TEXT'
-host 2 put get put_fresh allreduce allgather alltoall broadcast
-host 2 get_fresh:4K,1M allreduce_fresh:8,4K,4M allgather_fresh:64,1M alltoall_fresh:64K
-tcp 2 put put_quiet:8-2M get:8-16M allreduce allgather:8,4K,1M alltoall:8,4K,1M broadcast:8,4K,1M
+host 2 put get put_fresh get_fresh:4K,1M allreduce allgather alltoall broadcast
+tcp 2 put put_quiet:8-2M get:8-16M allreduce
 TEXT
     ! chosen suite kernels || cat <<'TEXT'
 host 2 compare_swap random_access stencil:2K,32K,2M p_threads:1,2,4
@@ -159,8 +164,9 @@ measure() {
     local library round job words peer built=()
     add_library isomem own "$build"
     add_library floor floor
-    [[ ! -x /usr/bin/oshcc || -z $(open_mpi_version /usr) ]] || add_peer /usr
+    add_installed_peers
     for peer in "${peers[@]}"; do add_peer "$peer"; done
+    for peer in "${mpis[@]}"; do add_mpi "$peer"; done
     for library in "${libraries[@]}"; do
         chosen only "${role_of[$library]}" || continue
         build_library "$library" || die "cannot build the benchmark for $library"
@@ -202,11 +208,12 @@ rewrite_page() {
     {
         sed '/^<!-- begin figures -->$/q' "${option[page]}"
         printf '\n![Time and bandwidth by size](%s)\n\n' "${option[svg]##*/}"
-        cat "$scratch/report"
+        report -v brief=1
         echo
         sed -n '/^<!-- end figures -->$/,$p' "${option[page]}"
     } >"$scratch/page"
     cp "$scratch/page" "${option[page]}"
+    report -v table=1 >"${option[page]%.md}.csv"
 }
 
 status=0
@@ -215,10 +222,7 @@ trap 'end_neighbour; rm -rf "$scratch"' EXIT
 csv=${option[from]:-${option[csv]}}
 [[ -n ${option[from]} ]] || measure
 [[ -r $csv ]] || die "cannot read $csv"
-{
-    awk '/^# / && !seen[$0]++ { print substr($0, 3) "\n" }' "$csv"
-    report
-} | tee "$scratch/report"
+report
 [[ -z ${option[svg]} ]] || draw
 [[ -z ${option[page]} ]] || rewrite_page
 exit "$status"

@@ -12,23 +12,49 @@ add_library() {
     prefix_of[$1]=${3:-}
 }
 
-open_mpi_version() { "$1/bin/oshrun" --version 2>/dev/null | sed -n 's/.*(Open *\(RTE\|MPI\)) //p'; }
+declare -A suffix_of         # of an MPI's mpicc and mpiexec, as in Debian's mpicc.mpich
+
+# open_mpi_version LAUNCHER
+open_mpi_version() { "$1" --version 2>/dev/null | sed -n 's/.*(Open *\(RTE\|MPI\)) //p'; }
+
+# name_of [NAME=]PREFIX USUAL_NAME
+name_of() {
+    local name=$2
+    [[ $1 != *=* ]] || name=${1%%=*}
+    name=${name:-$(basename "${1#*=}")}
+    echo "${name//[^[:alnum:]._+-]/_}"
+}
 
 # add_peer [NAME=]PREFIX
 add_peer() {
     local prefix=${1#*=} name version
     [[ -x $prefix/bin/oshcc && -x $prefix/bin/oshrun ]] ||
         die "--peer $1: there is no bin/oshcc and bin/oshrun under $prefix"
-    version=$(open_mpi_version "$prefix") || :
-    name=${version:+openmpi-$version}
-    [[ $1 != *=* ]] || name=${1%%=*}
-    name=${name:-$(basename "$prefix")}
-    name=${name//[^[:alnum:]._+-]/_}
+    version=$(open_mpi_version "$prefix/bin/oshrun") || :
+    name=$(name_of "$1" "${version:+openmpi-$version}")
     add_library "$name" peer "$prefix"
     [[ -n $version ]] || return 0
-    add_library "$name-MPI" mpi "$prefix"
     open_mpi[$name]=$version
-    open_mpi[$name-MPI]=$version
+    add_mpi "$name-MPI=$prefix" "$([[ ! -x $prefix/bin/mpicc.openmpi ]] || echo .openmpi)"
+}
+
+# add_mpi [NAME=]PREFIX [SUFFIX]: Open MPI, or one of the MPICH family.
+add_mpi() {
+    local prefix=${1#*=} suffix=${2:-} name version
+    [[ -x $prefix/bin/mpicc$suffix && -x $prefix/bin/mpiexec$suffix ]] ||
+        die "--mpi $1: there is no bin/mpicc and bin/mpiexec under $prefix"
+    version=$(open_mpi_version "$prefix/bin/mpiexec$suffix") || :
+    name=$(name_of "$1" "${version:+openmpi-$version-MPI}")
+    add_library "$name" mpi "$prefix"
+    suffix_of[$name]=$suffix
+    open_mpi[$name]=$version
+}
+
+add_installed_peers() {
+    [[ ! -x /usr/bin/oshcc || -z $(open_mpi_version /usr/bin/oshrun) ]] || add_peer /usr
+    [[ ! -x /usr/bin/mpicc.mpich || -z $(compgen -G '/usr/include/*/mpich/mpi.h') ]] ||
+        add_mpi mpich=/usr .mpich
+    [[ ! -x ${I_MPI_ROOT:-/nowhere}/bin/mpicc ]] || add_mpi "intel-mpi=$I_MPI_ROOT"
 }
 
 # program_of LIBRARY SETTING
@@ -39,10 +65,13 @@ program_of() {
 build_library() {
     local program=$work/$1 prefix=${prefix_of[$1]}
     local floor=("$bench"/harness/{main,measure,plan}.c "$bench/floor/pair.c")
-    local -x OSHMEM_CC=${CC:-cc} OMPI_CC=${CC:-cc} ISOMEM_CC=${CC:-cc}
+    local -x OSHMEM_CC=${CC:-cc} OMPI_CC=${CC:-cc} ISOMEM_CC=${CC:-cc} MPICH_CC=${CC:-cc}
     case ${role_of[$1]} in
     own | peer) compile_openshmem "$prefix/bin/oshcc" "$program" ;;
-    mpi) compile "$prefix/bin/mpicc" "$program" "$bench"/harness/*.c "$bench"/mpi/*.c ;;
+    mpi)
+        compile "$prefix/bin/mpicc${suffix_of[$1]}" "$program" "$bench"/{harness,mpi}/*.c \
+            "-Wl,-rpath,$prefix/lib"
+        ;;
     floor)
         compile "${CC:-cc}" "$program" -I"$bench/floor" "${floor[@]}" "$bench/floor/memory.c" \
             "$bench"/openshmem/{elements,transfers}.c &&
@@ -55,6 +84,7 @@ build_library() {
 # loopback. Fails if the library cannot run like that.
 set_launcher() {
     local oshrun=${prefix_of[$1]}/bin/oshrun setting=$2 pes=$3 binding=$4
+    [[ ${role_of[$1]} != mpi ]] || oshrun=${prefix_of[$1]}/bin/mpiexec${suffix_of[$1]}
     launcher=(env UCX_NET_DEVICES=lo)
     if [[ ${role_of[$1]} == floor ]]; then
         ((pes == 2))
@@ -69,6 +99,11 @@ set_launcher() {
         launcher+=(OMPI_MCA_memory=^patcher OMPI_MCA_btl_tcp_if_include=lo
             OMPI_MCA_oob_tcp_if_include=lo PRTE_MCA_oob_tcp_if_include=lo PRTE_MCA_prte_if_include=lo
             "$oshrun" --allow-run-as-root --oversubscribe -n "$pes" --bind-to "$binding")
+    elif [[ ${role_of[$1]} == mpi ]]; then
+        [[ $binding != none ]] || launcher+=(I_MPI_PIN=0)
+        launcher+=(I_MPI_FABRICS=shm FI_TCP_IFACE=lo "HYDRA_BINDING=$binding"
+            "PATH=${prefix_of[$1]}/bin:$PATH" "$oshrun" -hosts localhost -iface lo -n "$pes")
+        [[ $setting != tcp ]] # Intel MPI's collectives use shared memory even then
     else
         launcher+=(FI_TCP_IFACE=lo FI_SOCKETS_IFACE=lo HYDRA_IFACE=lo "HYDRA_BINDING=$binding"
             SHMEM_SYMMETRIC_SIZE=256M "$oshrun" -n "$pes")

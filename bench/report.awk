@@ -1,4 +1,5 @@
-# Turns measurements into Markdown tables, or with -v plot=1 into the samples of the plot.
+# Turns measurements into Markdown tables. With -v brief=1 they hold the goals alone, with -v table=1
+# every median comes as CSV, and with -v plot=1 come the samples of the plot.
 # Input: goals.txt, then CSV of setting,library,role,case,size,pes,nanoseconds with a line for each
 # round. A role is own, floor, peer or mpi.
 
@@ -11,7 +12,14 @@ BEGIN {
 }
 
 FNR == NR {
-    if ($0 !~ /^(#|$)/) {
+    if ($1 == "mean") {
+        mean_goal[$2] = $3
+        least_goal[$2] = $5
+    } else if ($5 == "mean") {
+        means[$1, ++n_means[$1]] = $3
+        for (i = n_sizes[$1, $3] = split($4, field, ","); i > 0; i--)
+            mean_size[$1, $3, i] = field[i]
+    } else if ($0 !~ /^(#|$)/) {
         row = $1 SUBSEP $3 SUBSEP $4 SUBSEP $2
         goal_rows[++n_goals] = row
         has_goal[row] = 1
@@ -19,6 +27,10 @@ FNR == NR {
             goal[row, $i] = $(i + 1)
     }
     next
+}
+
+/^# / && !noted[$0]++ {
+    notes = notes substr($0, 3) "\n\n"
 }
 
 split($0, field, ",") == 7 && field[7] + 0 > 0 {
@@ -111,10 +123,10 @@ function goal_text(row,    own, other, text, unknown, missed) {
 function fill_line(line, row, with_goal,    n, i, own) {
     own = fastest(row, "own")
     grid[line, ++n] = line ? case_text(row) : "Case"
-    for (i = 1; i <= n_libraries; i++)
+    for (i = 1; i <= (brief ? 1 : n_libraries); i++)
         grid[line, ++n] = line ? time_text(row, libraries[i]) : libraries[i]
     grid[line, ++n] = line ? ratio_text(fastest(row, "peer"), own) : "peer / isomem"
-    grid[line, ++n] = line ? ratio_text(fastest(row, "mpi"), own) : "MPI / isomem"
+    grid[line, ++n] = brief ? "" : line ? ratio_text(fastest(row, "mpi"), own) : "MPI / isomem"
     grid[line, ++n] = line ? ratio_text(own, fastest(row, "floor")) : "isomem / floor"
     grid[line, ++n] = !with_goal ? "" : line ? goal_text(row) : "Goal"
     return n
@@ -169,6 +181,64 @@ function print_table(setting, with_goal,    lines, i, row) {
     print_grid(lines, fill_line(0, "", with_goal))
 }
 
+# How many times as fast as the best of all other libraries; 0 if that is not known.
+function lead(row,    own, peer, mpi) {
+    own = fastest(row, "own")
+    peer = fastest(row, "peer")
+    mpi = fastest(row, "mpi")
+    return own ? (mpi && (!peer || mpi < peer) ? mpi : peer) / own : 0
+}
+
+function judge(value, wanted, is_known) {
+    verdict = !is_known ? "not judged" : value < wanted ? "missed" : "met"
+    verdicts[verdict]++
+    return digits(value) " (goal " wanted ": " (verdict == "missed" ? "**missed**" : verdict) ")"
+}
+
+# A line for each collective, and a column for each size of the first.
+function print_means(setting,    line, name, i, row, ratio, columns, count, unknown, sum, least) {
+    columns = 1 + n_sizes[setting, means[setting, 1]]
+    grid[0, 1] = "Case"
+    for (line = 1; line <= n_means[setting]; line++) {
+        grid[line, 1] = name = means[setting, line]
+        for (i = 1; i < columns; i++) {
+            if (line == 1)
+                grid[0, i + 1] = scaled(mean_size[setting, name, i] + 0, 1024, "B KiB MiB")
+            grid[line, i + 1] = ""
+            if (i > n_sizes[setting, name])
+                continue
+            row = setting SUBSEP name SUBSEP mean_size[setting, name, i] SUBSEP 2
+            if (!(ratio = lead(row))) {
+                unknown++
+                continue
+            }
+            grid[line, i + 1] = digits(ratio) " (" scaled(fastest(row, "own"), 1000, "ns µs ms s") ")"
+            sum += log(ratio)
+            if (!count++ || ratio < least)
+                least = ratio
+        }
+    }
+    if (count < 2)
+        return
+    print "### " heading[setting] ": collectives against the best of all peers\n"
+    print_grid(n_means[setting], columns)
+    printf "Geometric mean %s; worst case %s.\n\n", judge(exp(sum / count), mean_goal[setting], !unknown),
+           judge(least, least_goal[setting], !unknown)
+}
+
+function print_medians(    i, j, part, cell) {
+    print "setting,case,size,pes,library,median_ns,least_ns,most_ns"
+    for (i = 1; i <= n_rows; i++) {
+        split(rows[i], part, SUBSEP)
+        for (j = 1; j <= n_libraries; j++) {
+            cell = rows[i] SUBSEP libraries[j]
+            if (median(rows[i], libraries[j]))
+                printf "%s,%s,%d,%d,%s,%.1f,%.1f,%.1f\n", part[1], part[2], part[3], part[4], libraries[j],
+                       median(rows[i], libraries[j]), times[cell, 1], times[cell, rounds[cell]]
+        }
+    }
+}
+
 function print_panel(setting, name, kind, title,    i, j, part, time) {
     for (j = 1; j <= n_libraries; j++) {
         for (i = 1; i <= n_rows; i++) {
@@ -210,7 +280,14 @@ END {
         print_panel("tcp", "allreduce", "time", "all-reduce")
         exit
     }
-    for (with = 1; with >= 0; with--)
+    if (table) {
+        print_medians()
+        exit
+    }
+    printf "%s", notes
+    for (s = 1; s in settings; s++)
+        print_means(settings[s])
+    for (with = 1; with >= (brief ? 1 : 0); with--)
         for (s = 1; s in settings; s++)
             print_table(settings[s], with)
     printf "Goals: %d met, %d missed, %d not judged for want of a measurement.\n", verdicts["met"],

@@ -1,7 +1,7 @@
 /* Collectives, in the same loops for OpenSHMEM and for MPI.
  *
- * A plain case repeats the call on unchanged data, which may stay in a cache. A fresh case writes
- * every cache line of the source before each call, and reads every line of the result after it. */
+ * The data is fresh: each round writes every cache line of the source, makes the call, and reads
+ * every line of the result. A cached case repeats the call on data that nobody touches. */
 #include "collectives.h"
 
 enum operation {
@@ -15,7 +15,7 @@ enum operation {
 
 static struct shape {
     enum operation operation;
-    library_collective *call;
+    bool fresh;
     size_t count;
     size_t source_blocks;
     size_t dest_blocks;
@@ -30,23 +30,32 @@ static void run_barrier(struct bench_work *work, long first, long end)
         library_barrier();
 }
 
-/* A broadcast alone would let the root run ahead of the others. */
-static void broadcast_and_wait(double *dest, const double *source, size_t count)
+static int root_of(const struct bench_work *work, long round)
 {
-    library_broadcast(dest, source, count);
-    library_barrier();
+    return shape.fresh ? (int)(round % work->n_pes) : 0;
+}
+
+static void call(const struct bench_work *work, double *dest, long round)
+{
+    static library_collective *const calls[] = {[ALLREDUCE] = library_allreduce,
+                                                [ALLGATHER] = library_allgather,
+                                                [ALLTOALL] = library_alltoall};
+    if (shape.operation != BROADCAST) {
+        calls[shape.operation](dest, work->source, shape.count);
+        return;
+    }
+    library_broadcast(dest, work->source, shape.count, root_of(work, round));
+    /* A root could run ahead of the others, unless two PEs take turns. */
+    if (!shape.fresh || work->n_pes > 2)
+        library_barrier();
 }
 
 static bool prepare(struct bench_work *work, enum operation operation, bool fresh)
 {
-    static library_collective *const calls[] = {[ALLREDUCE] = library_allreduce,
-                                                [ALLGATHER] = library_allgather,
-                                                [ALLTOALL] = library_alltoall,
-                                                [BROADCAST] = broadcast_and_wait};
     const size_t n_pes = (size_t)work->n_pes;
     shape =
         (struct shape){.operation = operation,
-                       .call = calls[operation],
+                       .fresh = fresh,
                        .count = work->size / sizeof(double),
                        .source_blocks = operation == ALLTOALL ? n_pes : 1,
                        .dest_blocks = operation == ALLTOALL || operation == ALLGATHER ? n_pes : 1};
@@ -63,17 +72,20 @@ static bool prepare(struct bench_work *work, enum operation operation, bool fres
     return true;
 }
 
-static void run_plain(struct bench_work *work, long first, long end)
+static void run_cached(struct bench_work *work, long first, long end)
 {
-    const struct shape own = shape;
-    const double *source = work->source;
     for (long n = first; n < end; n++)
-        own.call(own.results[0], source, own.count);
+        call(work, shape.results[0], n);
 }
 
-static bool has_result(const struct bench_work *work)
+static bool has_source(const struct bench_work *work, long round)
 {
-    return shape.operation != BROADCAST || work->pe != 0;
+    return shape.operation != BROADCAST || work->pe == root_of(work, round);
+}
+
+static bool has_result(const struct bench_work *work, long round)
+{
+    return shape.operation != BROADCAST || work->pe != root_of(work, round);
 }
 
 /* What the first word of each line of the result holds, when those of the sources hold `stamp`. */
@@ -85,16 +97,17 @@ static double stamp_result(const struct bench_work *work, double stamp)
 static void run_fresh(struct bench_work *work, long first, long end)
 {
     const struct shape own = shape;
-    const size_t blocks_read = has_result(work) ? own.dest_blocks : 0;
     double *source = work->source;
     size_t wrong = 0;
     for (long n = first; n < end; n++) {
         const double stamp = (double)(n + 1);
-        for (size_t block = 0; block < own.source_blocks; block++)
+        const size_t blocks_written = has_source(work, n) ? own.source_blocks : 0;
+        const size_t blocks_read = has_result(work, n) ? own.dest_blocks : 0;
+        for (size_t block = 0; block < blocks_written; block++)
             for (size_t i = 0; i < own.count; i += BENCH_LINE_WORDS)
                 source[block * own.count + i] = stamp;
         double *result = shape.results[n & 1];
-        own.call(result, source, own.count);
+        call(work, result, n);
         const double expected = stamp_result(work, stamp);
         for (size_t block = 0; block < blocks_read; block++)
             for (size_t i = 0; i < own.count; i += BENCH_LINE_WORDS)
@@ -111,17 +124,18 @@ static double expected_word(const struct bench_work *work, size_t block, size_t 
             sum += bench_pattern(pe, index);
         return (double)sum;
     }
+    if (shape.operation == BROADCAST)
+        return (double)bench_pattern(root_of(work, work->done - 1), index);
     const size_t start = shape.operation == ALLTOALL ? (size_t)work->pe * shape.count : 0;
     return (double)bench_pattern((int)block, start + index);
 }
 
 static bool check(struct bench_work *work)
 {
-    const bool fresh = shape.results[0] != shape.results[1];
     const double *result = shape.results[(work->done - 1) & 1];
-    for (size_t block = 0; has_result(work) && block < shape.dest_blocks; block++) {
+    for (size_t block = 0; has_result(work, work->done - 1) && block < shape.dest_blocks; block++) {
         for (size_t i = 0; i < shape.count; i++) {
-            const double expected = fresh && i % BENCH_LINE_WORDS == 0
+            const double expected = shape.fresh && i % BENCH_LINE_WORDS == 0
                                         ? stamp_result(work, (double)work->done)
                                         : expected_word(work, block, i);
             if (result[block * shape.count + i] != expected)
@@ -135,10 +149,10 @@ static bool check(struct bench_work *work)
     X(allreduce, ALLREDUCE, "Sum of SIZE bytes of doubles")                                        \
     X(allgather, ALLGATHER, "All-gather of SIZE bytes per PE")                                     \
     X(alltoall, ALLTOALL, "All-to-all of SIZE bytes per pair")                                     \
-    X(broadcast, BROADCAST, "Broadcast of SIZE bytes, and a barrier")
+    X(broadcast, BROADCAST, "Broadcast of SIZE bytes")
 
 #define DEFINE_PREPARE(id, operation, text)                                                        \
-    static bool prepare_##id(struct bench_work *work)                                              \
+    static bool prepare_cached_##id(struct bench_work *work)                                       \
     {                                                                                              \
         return prepare(work, operation, false);                                                    \
     }                                                                                              \
@@ -148,10 +162,11 @@ static bool check(struct bench_work *work)
     }
 COLLECTIVES(DEFINE_PREPARE)
 
+#define SIZES BENCH_MOVES_UP_TO(16 * BENCH_MIB)
 #define ROWS(id, operation, text)                                                                  \
-    {#id, text, prepare_##id, run_plain, check, BENCH_MOVES_UP_TO(16 * BENCH_MIB)},                \
-        {#id "_fresh", text ", written before and read after", prepare_fresh_##id, run_fresh,      \
-         check,        BENCH_MOVES_UP_TO(16 * BENCH_MIB)},
+    {#id, text ", written before and read after", prepare_fresh_##id, run_fresh, check, SIZES},    \
+        {#id "_fresh", "The same as " #id, prepare_fresh_##id, run_fresh, check, SIZES},           \
+        {#id "_cached", text ", on unchanged data", prepare_cached_##id, run_cached, check, SIZES},
 
 const struct bench_case collective_cases[] = {
     {.name = "barrier", .summary = "Barrier of all PEs", .run = run_barrier}, COLLECTIVES(ROWS){0}};

@@ -12,6 +12,7 @@ bool library_prepare_allreduce(struct bench_work *work);
 /* Over all PEs. The count is of doubles per PE, or per pair in an all-to-all. */
 typedef void library_collective(double *dest, const double *source, size_t count);
 library_collective library_allreduce, library_allgather, library_alltoall;
-library_collective library_broadcast; /* from PE 0, whose own `dest` is left undefined */
+/* The root's own `dest` is left undefined. */
+void library_broadcast(double *dest, const double *source, size_t count, int root);
 
 #endif

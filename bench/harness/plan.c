@@ -124,5 +124,5 @@ void bench_list_cases(FILE *out)
 {
     for (const struct bench_case *const *table = library_cases; *table != NULL; table++)
         for (const struct bench_case *what = *table; what->name != NULL; what++)
-            fprintf(out, "%-16s %s\n", what->name, what->summary);
+            fprintf(out, "%-17s %s\n", what->name, what->summary);
 }

@@ -79,7 +79,7 @@ void library_alltoall(double *dest, const double *source, size_t count)
     MPI_Alltoall(source, (int)count, MPI_DOUBLE, dest, (int)count, MPI_DOUBLE, MPI_COMM_WORLD);
 }
 
-void library_broadcast(double *dest, const double *source, size_t count)
+void library_broadcast(double *dest, const double *source, size_t count, int root)
 {
-    MPI_Bcast(rank == 0 ? (void *)source : dest, (int)count, MPI_DOUBLE, 0, MPI_COMM_WORLD);
+    MPI_Bcast(rank == root ? (void *)source : dest, (int)count, MPI_DOUBLE, root, MPI_COMM_WORLD);
 }

@@ -42,9 +42,9 @@ void library_alltoall(double *dest, const double *source, size_t count)
     shmem_double_alltoall(SHMEM_TEAM_WORLD, dest, source, count);
 }
 
-void library_broadcast(double *dest, const double *source, size_t count)
+void library_broadcast(double *dest, const double *source, size_t count, int root)
 {
-    shmem_double_broadcast(SHMEM_TEAM_WORLD, dest, source, count, 0);
+    shmem_double_broadcast(SHMEM_TEAM_WORLD, dest, source, count, root);
 }
 
 #else
@@ -103,10 +103,10 @@ void library_alltoall(double *dest, const double *source, size_t count)
     shmem_alltoall64(dest, source, count, 0, 0, n_pes, scratch[turn].sync);
 }
 
-void library_broadcast(double *dest, const double *source, size_t count)
+void library_broadcast(double *dest, const double *source, size_t count, int root)
 {
     turn ^= 1;
-    shmem_broadcast64(dest, source, count, 0, 0, 0, n_pes, scratch[turn].sync);
+    shmem_broadcast64(dest, source, count, root, 0, 0, n_pes, scratch[turn].sync);
 }
 
 #endif

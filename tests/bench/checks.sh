@@ -23,10 +23,10 @@ shmem_long_atomic_compare_swap compare_swap
 shmem_putmem put:4K put_quiet:4K put_fresh:4K
 shmem_getmem get:4K get_fresh:4K
 shmem_double_put stencil
-shmem_double_sum_reduce allreduce:4K allreduce_fresh:4K
-shmem_double_fcollect allgather:4K allgather_fresh:4K
-shmem_double_alltoall alltoall:4K alltoall_fresh:4K
-shmem_double_broadcast broadcast:4K broadcast_fresh:4K
+shmem_double_sum_reduce allreduce:4K allreduce_fresh:4K allreduce_cached:4K
+shmem_double_fcollect allgather:4K allgather_fresh:4K allgather_cached:4K
+shmem_double_alltoall alltoall:4K alltoall_fresh:4K alltoall_cached:4K
+shmem_double_broadcast broadcast:4K broadcast_fresh:4K broadcast_cached:4K
 TABLE
 }
 

@@ -54,6 +54,22 @@ Goals: 3 met, 2 missed, 1 not judged for want of a measurement.
 TABLE
 }
 
+case_means() {
+    local name size
+    echo '# Made up.' >means.csv
+    for name in allreduce allgather alltoall broadcast; do
+        for size in 8 4096 65536 1048576 16777216; do
+            printf "host,%s,$name,$size,2,%s\n" isomem,own 100 ours,peer 400 theirs,mpi 200
+        done
+    done >>means.csv
+    compare --from means.csv
+    expect out '^Geometric mean 2.00 \(goal 1.6: not judged\)'
+    printf 'host,%s,barrier,0,2,%s\n' isomem,own 100 ours,peer 50 theirs,mpi 200 >>means.csv
+    compare --from means.csv
+    expect out '^\| alltoall( \| 2.00 \(100 ns\)){5} \|$'
+    expect out '^Geometric mean 1.87 \(goal 1.6: met\); worst case 0.50 \(goal 1.05: ..missed..\)'
+}
+
 case_page() {
     made_up_measurements
     printf '%s\n' before '<!-- begin figures -->' stale '<!-- end figures -->' after >page.md
@@ -63,6 +79,9 @@ case_page() {
     expect_count 2 page.md '^(before|after)$'
     expect page.md '\(page\.svg\)'
     expect page.md '^Goals: 3 met'
+    expect_no page.md 'put 64 B'
+    expect page.csv '^host,p,0,2,isomem,2.0,1.0,3.0$'
+    expect page.csv '^host,put,64,2,isomem,4.0,'
     [[ $(xmllint --xpath 'string(//*[local-name()="text"][2])' page.svg) == \
         'A <made-up> machine & "more".' ]] || fail "the subtitle did not survive"
     cp page.md first.md
@@ -73,7 +92,7 @@ case_page() {
 case_mistakes() {
     local arguments
     for arguments in "--rounds 0" "--transport udp" "--suite all" "--seconds x" "--pes 1" \
-        "--peer nowhere" "--page none.md" "--frobnicate 1" "--rounds"; do
+        "--peer nowhere" "--mpi nowhere" "--page none.md" "--frobnicate 1" "--rounds"; do
         read -ra arguments <<<"$arguments"
         compare "${arguments[@]}"
         expect_status 2
