@@ -13,7 +13,8 @@ over_the_wire() {
     echo "part $1"
     for rank in 0 1; do
         start_pe $rank env SHMEM_UID_SOCK_IFNAME=lo ISOMEM_LINKS=rxe$rank,rxe$rank \
-            ISOMEM_REQUIRE_RDMA=1 "$TEST_BUILD_DIR/tests/hccl/hccl_rank" "$1" 2 $rank "meeting-$1"
+            ISOMEM_REQUIRE_RDMA=1 timeout 200 "$TEST_BUILD_DIR/tests/hccl/hccl_rank" "$1" 2 $rank \
+            "meeting-$1"
     done
     wait_for_pes
 }
@@ -27,9 +28,10 @@ passes() {
     done
 }
 
+# The part failed_starts is missing, since it names links of its own.
 case_between_hosts() {
     ISOMEM_PES_PER_HOST=1 passes transfers registered read_only notifies modes links any_order \
-        failed_batch equal_regions large_batch concurrent several streams failed_starts ranges
+        failed_batch equal_regions large_batch concurrent several streams ranges
 }
 
 case_on_one_host() { passes served read_only kernels exit_quiet chips lazy_buffer arguments; }
