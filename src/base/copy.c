@@ -89,16 +89,21 @@ static void copy_past_cache(char *dest, const char *source, size_t size)
     memcpy(dest + at, source + at, size - at);
 }
 
+/* Some CPUs are very slow at string moves between unlike alignments. */
+static bool suits_string(const char *dest, const char *source, size_t size)
+{
+    return ((uintptr_t)dest - (uintptr_t)source) % ISM_CACHE_LINE == 0 &&
+           size < limit(&limits.string);
+}
+
 static ISM_NOINLINE void copy_beyond_l1(char *dest, const char *source, size_t size)
 {
     if (limit(&limits.cached) == 0)
         choose_limits();
-    /* Some CPUs are very slow at string moves between unlike alignments. */
-    const bool alike = ((uintptr_t)dest - (uintptr_t)source) % ISM_CACHE_LINE == 0;
     const bool large = size > limit(&limits.beyond_l2);
     if (large && size <= limit(&limits.wide_in_l2))
         copy_wide(dest, source, size);
-    else if (large && alike && size < limit(&limits.string))
+    else if (large && suits_string(dest, source, size))
         copy_string(dest, source, size);
     else if (size >= limit(&limits.cached))
         copy_past_cache(dest, source, size);
@@ -117,11 +122,25 @@ void ism_copy_large(void *dest, const void *source, size_t size)
         copy_beyond_l1(dest, source, size);
 }
 
+/* A string move takes whole lines from the reader's cache without fetching what they held. */
+void ism_copy_for_reader(void *dest, const void *source, size_t size)
+{
+    if (size >= ISM_KIB && dest != source && suits_string(dest, source, size))
+        copy_string(dest, source, size);
+    else
+        ism_copy(dest, source, size);
+}
+
 #else
 
 void ism_copy_large(void *dest, const void *source, size_t size)
 {
     memmove(dest, source, size);
+}
+
+void ism_copy_for_reader(void *dest, const void *source, size_t size)
+{
+    ism_copy(dest, source, size);
 }
 
 #endif

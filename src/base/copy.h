@@ -34,7 +34,10 @@ ISM_INLINE void ism_copy(void *dest, const void *source, size_t size)
     }
 }
 
-/* The same for ranges that may overlap. */
+/* The same, for data that another core reads next, and has probably read there before. */
+void ism_copy_for_reader(void *dest, const void *source, size_t size);
+
+/* ism_copy for ranges that may overlap. */
 ISM_INLINE void ism_move(void *dest, const void *source, size_t size)
 {
     if (ISM_LIKELY((uintptr_t)dest - (uintptr_t)source >= size &&

@@ -2,6 +2,7 @@
  * copy it for themselves. */
 #include "base/log.h"
 #include "base/numbers.h"
+#include "collective/algorithm.h"
 #include "collective/arguments.h"
 #include "collective/leaders.h"
 
@@ -99,7 +100,7 @@ enum ism_status ism_broadcast(struct ism_team *team, const char *call,
     const size_t size = ism_bytes(buffers->count, buffers->width);
     const bool is_root = root == team->rank;
     const struct ism_spans spans = {size, is_root ? size : 0, to_root ? 0 : ISM_ANY_OVERLAP};
-    struct ism_places places;
+    struct ism_places places = {0};
     enum ism_status status = ism_check_buffers(team->job, call, buffers, spans, &places);
     if (status == ISM_OK && (root < 0 || root >= team->triplet.size))
         status = ism_error(ISM_ERR_INVALID,
@@ -107,7 +108,10 @@ enum ism_status ism_broadcast(struct ism_team *team, const char *call,
                            root, team->triplet.size - 1);
 
     /* The sync carries the data, or else where the root has it. */
-    const bool is_small = ism_sync_carries(team, size, size);
+    const enum ism_algorithm algorithm = ism_algorithm_for(team, ISM_KIND_BROADCAST, size, size);
+    const bool is_small = algorithm == ISM_ALGORITHM_IN_SYNC;
+    if (algorithm == ISM_ALGORITHM_PUSHED)
+        places.source.region = ISM_REGION_COUNT; /* as if it were private */
     struct ism_share share = {
         .part = &places.source, .result = &places.source, .total = sizeof places.source};
     if (is_small)

@@ -4,21 +4,23 @@
 
 #include "base/log.h"
 #include "base/numbers.h"
+#include "collective/algorithm.h"
 #include "collective/arguments.h"
 #include "collective/leaders.h"
+#include "collective/roster.h"
 
-enum {
-    SIZES_PER_SYNC = ISM_SYNC_PAYLOAD / sizeof(size_t)
-};
+#define PIECE (16 * ISM_KIB) /* stays in the first cache */
 
 struct gather {
     struct ism_team *team;
     const char *call;
     const struct ism_buffers *buffers;
-    size_t size;           /* of this member's part */
-    const size_t *offsets; /* by rank, and the total; NULL if all parts have the same size */
+    size_t size; /* of this member's part */
+    /* By rank, and the total; NULL if all parts have the same size. Only a leader needs the
+     * others'. */
+    const size_t *offsets;
     struct ism_place dest;
-    int *team_host; /* by the job's host number; on a leader among several */
+    size_t piece;
 };
 
 ISM_INLINE struct gather gather_of(struct ism_team *team, const char *call,
@@ -39,7 +41,7 @@ static size_t offset_of(const struct gather *gather, int rank)
 static bool is_in_run(const struct gather *gather, int rank, int count)
 {
     const struct ism_team *team = gather->team;
-    const int host = gather->team_host[team->job->host_of[ism_triplet_pe(team->triplet, rank)]];
+    const int host = team->roster->host_of[rank];
     return (host - team->host + team->n_hosts) % team->n_hosts < count;
 }
 
@@ -63,9 +65,6 @@ static enum ism_status gather_between_hosts(const struct gather *gather)
 {
     const struct ism_team *team = gather->team;
     const int hosts = team->n_hosts;
-    for (int host = 0; host < hosts; host++)
-        gather->team_host[team->job->host_of[ism_leader_pe(team, host)]] = host;
-
     enum ism_status status = ISM_OK;
     for (int have = 1; have < hosts && status == ISM_OK; have *= 2) {
         const int to = (team->host - have + hosts) % hosts;
@@ -84,16 +83,20 @@ static enum ism_status gather_large(const struct gather *gather)
     const struct ism_place part = ism_place_plus(gather->dest, offset_of(gather, team->rank));
     const int receivers = team->n_hosts == 1 ? team->n_local : 1;
     enum ism_status status = ISM_OK;
-    for (int i = 1; i <= receivers && status == ISM_OK; i++) {
-        const int pe = team->members[(team->local_rank + i) % receivers].pe;
-        status = ism_pair_put((struct ism_pair){team, gather->call, pe}, part,
-                              gather->buffers->source, gather->size);
+    for (size_t done = 0; done < gather->size; done += gather->piece) {
+        for (int i = 1; i <= receivers && status == ISM_OK; i++) {
+            const int pe = team->members[(team->local_rank + i) % receivers].pe;
+            status =
+                ism_pair_put((struct ism_pair){team, gather->call, pe}, ism_place_plus(part, done),
+                             (const char *)gather->buffers->source + done,
+                             ism_min(gather->piece, gather->size - done));
+        }
     }
     if (status == ISM_OK)
         status = ism_sync_on_host(team, gather->call);
     if (status != ISM_OK || team->n_hosts == 1)
         return status;
-    if (gather->team_host != NULL)
+    if (team->local_rank == 0)
         status = gather_between_hosts(gather);
     return status != ISM_OK ? status
                             : ism_spread_on_host(team, gather->call, gather->dest,
@@ -103,16 +106,10 @@ static enum ism_status gather_large(const struct gather *gather)
 static enum ism_status sync_and_gather_large(struct gather *gather, struct ism_sync_request *sync)
 {
     struct ism_team *team = gather->team;
-    if (sync->failure == ISM_OK && team->n_hosts > 1 && team->local_rank == 0) {
-        gather->team_host = calloc((size_t)team->job->n_hosts, sizeof *gather->team_host);
-        if (gather->team_host == NULL)
-            sync->failure = ism_memory_error("a gather");
-    }
-    enum ism_status status = ism_sync_exchange(team, sync);
-    if (status == ISM_OK)
-        status = gather_large(gather);
-    free(gather->team_host);
-    return status;
+    if (sync->failure == ISM_OK && team->n_hosts > 1 && team->local_rank == 0)
+        sync->failure = ism_roster_prepare(team);
+    const enum ism_status status = ism_sync_exchange(team, sync);
+    return status != ISM_OK ? status : gather_large(gather);
 }
 
 /* `largest` bounds every member's part. */
@@ -132,11 +129,14 @@ ISM_INLINE enum ism_status run_gather(struct gather *gather, enum ism_kind kind,
     struct ism_sync_request sync = {.call = gather->call,
                                     .signature = {kind, {compared, ism_place_value(places.dest)}},
                                     .failure = failure};
-    if (failure == ISM_OK && ism_sync_carries(team, largest, share.total)) {
+    const enum ism_algorithm algorithm =
+        ism_algorithm_for(team, ISM_KIND_ALLGATHER, largest, share.total);
+    if (failure == ISM_OK && algorithm == ISM_ALGORITHM_IN_SYNC) {
         sync.share = &share;
         return ism_sync_exchange(team, &sync);
     }
     gather->dest = places.dest;
+    gather->piece = algorithm == ISM_ALGORITHM_IN_PIECES ? PIECE : gather->size;
     return sync_and_gather_large(gather, &sync);
 }
 
@@ -149,23 +149,59 @@ enum ism_status ism_allgather(struct ism_team *team, const char *call,
                               run_gather(&gather, ISM_KIND_ALLGATHER, gather.size));
 }
 
-/* Tells every member the sizes of all parts, in as many syncs as that takes. */
-static enum ism_status share_sizes(const struct gather *gather, size_t *sizes)
+/* Turns the sizes that follow offsets[0] into offsets, and returns the largest. */
+static size_t add_up(size_t *offsets, int members)
+{
+    size_t largest = 0;
+    offsets[0] = 0;
+    for (int rank = 1; rank <= members; rank++) {
+        largest = ism_max(largest, offsets[rank]);
+        if (__builtin_add_overflow(offsets[rank - 1], offsets[rank], &offsets[rank]))
+            offsets[rank] = SIZE_MAX;
+    }
+    return largest;
+}
+
+/* The leaders learn all sizes, and each leaves its members their offsets. */
+static enum ism_status place_parts(const struct gather *gather, size_t *offsets, size_t *largest)
+{
+    const struct ism_team *team = gather->team;
+    const size_t bytes = (size_t)team->triplet.size * sizeof *offsets;
+    size_t *sizes = memset(offsets + 1, 0, bytes);
+    sizes[team->rank] = gather->size;
+    for (int member = 1; member < team->n_local; member++)
+        sizes[team->members[member].rank] = team->members[member].slot->part.size;
+    const enum ism_status status = ism_leaders_reduce(
+        team, gather->call, sizes,
+        (struct ism_leader_step){ism_reduce_kernel_for(ISM_UINT8, ISM_OR), bytes, bytes});
+    *largest = add_up(offsets, team->triplet.size);
+    for (int member = 1; member < team->n_local; member++) {
+        struct ism_member_slot *slot = team->members[member].slot;
+        slot->part.offset = offsets[team->members[member].rank];
+        slot->part.total = offsets[team->triplet.size];
+        slot->part.largest = *largest;
+    }
+    return status;
+}
+
+/* For a team whose sizes do not fit a sync. */
+static enum ism_status ask_leader(const struct gather *gather, const struct ism_sync_request *sync,
+                                  size_t *offsets, size_t *largest)
 {
     struct ism_team *team = gather->team;
-    const size_t members = (size_t)team->triplet.size;
-    struct ism_sync_request sync = {.call = gather->call, .signature = {.kind = ISM_KIND_COLLECT}};
-    enum ism_status status = ISM_OK;
-    for (size_t first = 0; first < members && status == ISM_OK; first += SIZES_PER_SYNC) {
-        const size_t count = ism_min(SIZES_PER_SYNC, members - first);
-        const size_t index = (size_t)team->rank - first;
-        const struct ism_share share = {.part = &gather->size,
-                                        .size = index < count ? sizeof *sizes : 0,
-                                        .offset = index < count ? index * sizeof *sizes : 0,
-                                        .result = sizes + first,
-                                        .total = count * sizeof *sizes};
-        sync.share = &share;
-        status = ism_sync_exchange(team, &sync);
+    struct ism_member_slot *slot = team->members[team->local_rank].slot;
+    const bool leads = team->local_rank == 0;
+    if (!leads)
+        slot->part.size = gather->size;
+    enum ism_status status = ism_sync_exchange(team, sync);
+    if (status == ISM_OK && leads)
+        status = place_parts(gather, offsets, largest);
+    if (status == ISM_OK)
+        status = ism_sync_on_host(team, gather->call);
+    if (status == ISM_OK && !leads) {
+        offsets[team->rank] = slot->part.offset;
+        offsets[team->triplet.size] = slot->part.total;
+        *largest = slot->part.largest;
     }
     return status;
 }
@@ -173,18 +209,25 @@ static enum ism_status share_sizes(const struct gather *gather, size_t *sizes)
 /* `offsets` has room for one more than the members. */
 static enum ism_status collect(struct gather *gather, size_t *offsets)
 {
-    const enum ism_status status = share_sizes(gather, offsets + 1);
-    if (status != ISM_OK)
-        return status;
+    struct ism_team *team = gather->team;
+    const struct ism_share share = {.part = &gather->size,
+                                    .size = sizeof *offsets,
+                                    .offset = (size_t)team->rank * sizeof *offsets,
+                                    .result = offsets + 1,
+                                    .total = (size_t)team->triplet.size * sizeof *offsets};
+    struct ism_sync_request sync = {.call = gather->call, .signature = {.kind = ISM_KIND_COLLECT}};
     size_t largest = 0;
-    offsets[0] = 0;
-    for (int rank = 1; rank <= gather->team->triplet.size; rank++) {
-        largest = ism_max(largest, offsets[rank]);
-        if (__builtin_add_overflow(offsets[rank - 1], offsets[rank], &offsets[rank]))
-            offsets[rank] = SIZE_MAX;
+    enum ism_status status;
+    if (ism_sync_carries(team, share.size, share.total)) {
+        sync.share = &share;
+        status = ism_sync_exchange(team, &sync);
+        if (status == ISM_OK)
+            largest = add_up(offsets, team->triplet.size);
+    } else {
+        status = ask_leader(gather, &sync, offsets, &largest);
     }
     gather->offsets = offsets;
-    return run_gather(gather, ISM_KIND_COLLECT, largest);
+    return status != ISM_OK ? status : run_gather(gather, ISM_KIND_COLLECT, largest);
 }
 
 enum ism_status ism_collect(struct ism_team *team, const char *call,

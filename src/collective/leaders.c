@@ -12,7 +12,7 @@ struct ism_cube ism_cube_of(const struct ism_team *team)
     return cube;
 }
 
-static enum ism_status merge_from(struct ism_pair pair, const struct ism_doubling *doubling,
+static enum ism_status merge_from(struct ism_pair pair, struct ism_doubling *doubling,
                                   enum ism_side side)
 {
     struct ism_message *message = ism_pair_receive(pair);
@@ -23,15 +23,14 @@ static enum ism_status merge_from(struct ism_pair pair, const struct ism_doublin
     return ISM_OK;
 }
 
-static enum ism_status swap(struct ism_pair pair, const struct ism_doubling *doubling,
-                            enum ism_side side)
+static enum ism_status swap(struct ism_pair pair, struct ism_doubling *doubling, enum ism_side side)
 {
     const enum ism_status status = ism_pair_send(pair, doubling->data, doubling->size);
     return status != ISM_OK ? status : merge_from(pair, doubling, side);
 }
 
 enum ism_status ism_leaders_double(const struct ism_team *team, const char *call,
-                                   const struct ism_doubling *doubling)
+                                   struct ism_doubling *doubling)
 {
     const struct ism_cube cube = ism_cube_of(team);
     const struct ism_pair twin = ism_pair_with_host(team, call, team->host ^ cube.is_pair);
@@ -45,4 +44,20 @@ enum ism_status ism_leaders_double(const struct ism_team *team, const char *call
     if (cube.is_pair && status == ISM_OK)
         status = ism_pair_send(twin, doubling->data, doubling->size);
     return status;
+}
+
+static void merge_vector(struct ism_doubling *doubling, const struct ism_message *message,
+                         enum ism_side side)
+{
+    const struct ism_leader_step *operation = doubling->context;
+    /* The sizes can differ only with the checks off. */
+    if (message->size == doubling->size)
+        ism_combine(*operation, doubling->data, doubling->data, message->data, side);
+}
+
+enum ism_status ism_leaders_reduce(const struct ism_team *team, const char *call, void *vector,
+                                   struct ism_leader_step operation)
+{
+    struct ism_doubling doubling = {vector, operation.size, merge_vector, &operation};
+    return ism_leaders_double(team, call, &doubling);
 }

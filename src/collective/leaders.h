@@ -64,16 +64,21 @@ static inline void ism_combine(struct ism_leader_step operation, void *dest, con
         operation.kernel(dest, ours, theirs, operation.count);
 }
 
-/* Recursive doubling by messages. `merge` adds a message, of any length, to `data`. */
+/* Recursive doubling by messages. `merge` adds a message, of any length, to `data`, which it may
+ * move. */
 struct ism_doubling {
     void *data;
     size_t size;
-    void (*merge)(const struct ism_doubling *doubling, const struct ism_message *message,
+    void (*merge)(struct ism_doubling *doubling, const struct ism_message *message,
                   enum ism_side side);
-    const void *context;
+    void *context;
 };
 
 enum ism_status ism_leaders_double(const struct ism_team *team, const char *call,
-                                   const struct ism_doubling *doubling);
+                                   struct ism_doubling *doubling);
+
+/* Recursive doubling that reduces the leaders' vectors in place. */
+enum ism_status ism_leaders_reduce(const struct ism_team *team, const char *call, void *vector,
+                                   struct ism_leader_step operation);
 
 #endif

@@ -1,18 +1,20 @@
-/* The leaders' part of an all-reduce that does not fit a sync message.
+/* The part of an all-reduce that crosses the network, if it does not fit a sync message. Each lane
+ * has one member on every host, which is its leader there.
  *
  * Up to a size, whole vectors go by recursive doubling. Beyond it, each leader comes to own a slice
  * of the result and then hands it out. It fetches its operands, so that its scratch is never
  * overrun, and puts results straight into dest. A range is overwritten only by a result that was
  * made from it, so nobody can still be reading it. */
+#include "collective/algorithm.h"
 #include "collective/leaders.h"
 #include "collective/reduction.h"
+#include "collective/roster.h"
 
-#define DOUBLING_LIMIT (32 * ISM_KIB)
-#define RING_LEAST_SLICE (32 * ISM_KIB)
 #define PIECE (512 * ISM_KIB)
 
 struct leader {
     const struct ism_reduction *reduction;
+    struct ism_range range;
     char *scratch; /* two pieces */
     char *dest;
     struct ism_place operand; /* the source at first, and dest once that holds partial results */
@@ -20,7 +22,7 @@ struct leader {
 
 size_t ism_reduce_hosts_scratch(size_t size)
 {
-    return size <= DOUBLING_LIMIT ? 0 : ism_min(size, 2 * PIECE);
+    return ism_min(size, 2 * PIECE);
 }
 
 static const char *own_operand(const struct leader *leader)
@@ -30,7 +32,8 @@ static const char *own_operand(const struct leader *leader)
 
 static struct ism_pair with_host(const struct leader *leader, int host)
 {
-    return ism_pair_with_host(leader->reduction->team, leader->reduction->call, host);
+    const struct ism_team *team = leader->reduction->team;
+    return ism_pair_with_member(team, leader->reduction->call, host, team->local_rank);
 }
 
 static struct ism_leader_step operation_on(const struct ism_reduction *reduction, size_t size)
@@ -38,21 +41,12 @@ static struct ism_leader_step operation_on(const struct ism_reduction *reduction
     return (struct ism_leader_step){reduction->kernel, size / reduction->width, size};
 }
 
-static void merge_vector(const struct ism_doubling *doubling, const struct ism_message *message,
-                         enum ism_side side)
-{
-    /* The sizes can differ only with the checks off. */
-    if (message->size == doubling->size)
-        ism_combine(operation_on(doubling->context, doubling->size), doubling->data, doubling->data,
-                    message->data, side);
-}
-
 static enum ism_status reduce_by_doubling(const struct leader *leader)
 {
     const struct ism_reduction *reduction = leader->reduction;
     ism_copy(leader->dest, own_operand(leader), reduction->size);
-    const struct ism_doubling doubling = {leader->dest, reduction->size, merge_vector, reduction};
-    return ism_leaders_double(reduction->team, reduction->call, &doubling);
+    return ism_leaders_reduce(reduction->team, reduction->call, leader->dest,
+                              operation_on(reduction, reduction->size));
 }
 
 /* Waits until the other leader offers its operand, and combines a range of it with ours into dest.
@@ -115,7 +109,7 @@ static enum ism_status halve_and_double(struct leader *leader, struct ism_cube c
 static enum ism_status reduce_in_cube(struct leader *leader, struct ism_cube cube)
 {
     const struct ism_pair twin = with_host(leader, leader->reduction->team->host ^ cube.is_pair);
-    const struct ism_range all = {0, leader->reduction->size};
+    const struct ism_range all = leader->range;
     enum ism_status status = ISM_OK;
     if (cube.sits_out) {
         status = ism_pair_send_place(twin, leader->operand);
@@ -134,8 +128,10 @@ static enum ism_status reduce_in_cube(struct leader *leader, struct ism_cube cub
 static struct ism_range ring_slice(const struct leader *leader, int distance)
 {
     const struct ism_team *team = leader->reduction->team;
-    return ism_slice(leader->reduction->size, team->n_hosts,
-                     (team->host - distance + team->n_hosts) % team->n_hosts);
+    struct ism_range slice = ism_slice(leader->range.size, team->n_hosts,
+                                       (team->host - distance + team->n_hosts) % team->n_hosts);
+    slice.offset += leader->range.offset;
+    return slice;
 }
 
 /* Each slice goes round once to be reduced, and once more to be handed out. */
@@ -160,16 +156,16 @@ static enum ism_status reduce_in_ring(const struct leader *leader)
     return status;
 }
 
-enum ism_status ism_reduce_hosts(const struct ism_reduction *reduction, char *scratch)
+enum ism_status ism_reduce_hosts(const struct ism_reduction *reduction, struct ism_range range,
+                                 char *scratch)
 {
     const struct ism_team *team = reduction->team;
-    struct leader leader = {reduction, scratch, ism_own_pointer(team->job, reduction->places.dest),
+    struct leader leader = {reduction, range, scratch,
+                            ism_own_pointer(team->job, reduction->places.dest),
                             reduction->places.source};
-    if (reduction->size <= DOUBLING_LIMIT)
+    const enum ism_algorithm algorithm = ism_choose_algorithm(team, ISM_KIND_ALLREDUCE, range.size);
+    if (algorithm == ISM_ALGORITHM_DOUBLING && range.size == reduction->size)
         return reduce_by_doubling(&leader);
-    /* Folding hosts into a cube moves the whole vector twice more; a ring takes more steps. */
-    const struct ism_cube cube = ism_cube_of(team);
-    if (cube.folded != 0 && reduction->size / (size_t)team->n_hosts >= RING_LEAST_SLICE)
-        return reduce_in_ring(&leader);
-    return reduce_in_cube(&leader, cube);
+    return algorithm == ISM_ALGORITHM_RING ? reduce_in_ring(&leader)
+                                           : reduce_in_cube(&leader, ism_cube_of(team));
 }

@@ -4,6 +4,7 @@
 
 #include "base/copy.h"
 #include "collective/arguments.h"
+#include "collective/transfer.h"
 
 enum {
     ISM_REDUCE_BLOCK = 8192, /* stays in the first cache, beside its operands */
@@ -52,17 +53,13 @@ static inline void ism_reduction_publish(struct ism_reduction *reduction,
         ism_copy(buffers->dest, buffers->source, reduction->size);
         reduction->places.source = reduction->places.dest;
     }
-    /* A store would take the line from its readers, even if it changed nothing. */
-    struct ism_member_slot *slot = reduction->team->members[reduction->team->local_rank].slot;
-    if (slot != NULL && ism_place_value(slot->source) != ism_place_value(reduction->places.source))
-        slot->source = reduction->places.source;
+    ism_publish_source(reduction->team, reduction->places.source);
 }
 
 /* The buffers of a member on this host, which it shares with others. */
 static inline const char *ism_reduction_source(const struct ism_reduction *reduction, int member)
 {
-    const struct ism_member *entry = &reduction->team->members[member];
-    return ism_place_pointer(reduction->team->job, entry->slot->source, entry->pe);
+    return ism_published_source(reduction->team, member);
 }
 
 static inline char *ism_reduction_dest(const struct ism_reduction *reduction, int member)
@@ -71,9 +68,11 @@ static inline char *ism_reduction_dest(const struct ism_reduction *reduction, in
     return ism_place_pointer(team->job, reduction->places.dest, team->members[member].pe);
 }
 
-/* The leaders' all-reduce of their `source` places into dest. It needs scratch of the size that the
- * first function gives, which may be 0. */
+/* The all-reduce of a range of the `source` places into dest, among the members that have this
+ * one's local rank: its lane. It needs the roster, and scratch of the size that the first function
+ * gives. */
 size_t ism_reduce_hosts_scratch(size_t size);
-enum ism_status ism_reduce_hosts(const struct ism_reduction *reduction, char *scratch);
+enum ism_status ism_reduce_hosts(const struct ism_reduction *reduction, struct ism_range range,
+                                 char *scratch);
 
 #endif

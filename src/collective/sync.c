@@ -29,64 +29,76 @@ ISM_NOINLINE const struct ism_sync_message *ism_sync_message_wait(const struct i
     return ism_wait_end(&wait) == ISM_OK ? message : NULL;
 }
 
-ISM_INLINE void post_flat(struct ism_team *team, const struct ism_sync_request *sync,
-                          uint64_t digest)
+/* Returns where this member's part can be read from now on. That is not its source: a peer that has
+ * its result may already be writing there. Nor is it a short sync message, whose cache lines go to
+ * its readers. */
+ISM_INLINE const void *post_flat(struct ism_team *team, const struct ism_sync_request *sync,
+                                 uint64_t digest, char kept[ISM_SYNC_PAYLOAD])
 {
     team->sequence++;
     struct ism_sync_message *message = ism_sync_message_of(team, team->local_rank);
     const struct ism_share *share = sync->share;
-    if (share != NULL && share->size != 0)
-        ism_copy(ism_payload(message), share->part, share->size);
+    const size_t size = share != NULL ? share->size : 0;
+    char *payload = ism_payload(message, size);
+    if (size > ISM_SYNC_PAYLOAD) {
+        ism_copy_for_reader(payload, share->part, size);
+    } else if (size != 0) {
+        ism_copy(kept, share->part, size);
+        ism_copy(payload, share->part, size);
+    }
     message->failure = (uint8_t)sync->failure;
     message->offset = share != NULL ? (uint16_t)share->offset : 0;
-    message->size = share != NULL ? (uint16_t)share->size : 0;
+    message->size = (uint16_t)size;
     message->digest = digest;
     ism_sync_message_post(message, team->sequence);
     ism_bell_ring(ism_bell_of(team, team->local_rank));
+    return size > ISM_SYNC_PAYLOAD ? payload : kept;
 }
 
-/* The cache line of this PE's own sync message has gone to its readers, so its part is read from
- * where it came, unless the result has overwritten it by then. */
 ISM_INLINE const void *operand(const struct ism_team *team, const struct ism_share *share,
-                               int member)
+                               int member, const void *own)
 {
-    const bool intact = member <= 1 || share->part != share->result;
-    return member == team->local_rank && intact ? share->part
-                                                : ism_payload(ism_sync_message_of(team, member));
+    return member == team->local_rank ? own
+                                      : ism_payload(ism_sync_message_of(team, member), share->size);
 }
 
-ISM_INLINE void reduce_flat(const struct ism_team *team, const struct ism_share *share)
+ISM_INLINE void reduce_flat(const struct ism_team *team, const struct ism_share *share,
+                            const void *own)
 {
-    const void *left = operand(team, share, 0);
+    const void *left = operand(team, share, 0, own);
     for (int member = 1; member < team->n_local; member++) {
-        share->kernel(share->result, left, operand(team, share, member), share->count);
+        share->kernel(share->result, left, operand(team, share, member, own), share->count);
         left = share->result;
     }
 }
 
-ISM_INLINE void place_own_part(const struct ism_share *share)
+ISM_INLINE void place_own_part(const struct ism_share *share, const void *own)
 {
     if (share->size != 0)
-        ism_copy((char *)share->result + share->offset, share->part, share->size);
+        ism_copy((char *)share->result + share->offset, own, share->size);
 }
 
-ISM_INLINE void gather_flat(const struct ism_team *team, const struct ism_share *share)
+ISM_INLINE void gather_flat(const struct ism_team *team, const struct ism_share *share,
+                            const void *own)
 {
-    place_own_part(share);
+    if (!share->is_for_others)
+        place_own_part(share, own);
     for (int member = 0; member < team->n_local; member++) {
         if (member == team->local_rank)
             continue;
         const struct ism_sync_message *message = ism_sync_message_of(team, member);
+        const size_t size = message->size;
         /* With the checks off, a part may belong to another call. */
-        if (message->size != 0 && (size_t)message->offset + message->size <= share->total)
-            ism_copy((char *)share->result + message->offset, ism_payload(message), message->size);
+        if (size != 0 && message->offset + size <= share->total)
+            ism_copy((char *)share->result + message->offset, ism_payload(message, size), size);
     }
 }
 
 ISM_INLINE struct ism_sync_result
 exchange_flat(struct ism_team *team, const struct ism_sync_request *sync, uint64_t digest)
 {
-    post_flat(team, sync, digest);
+    alignas(ISM_SYNC_HEADER) char kept[ISM_SYNC_PAYLOAD];
+    const void *own = post_flat(team, sync, digest, kept);
     struct ism_sync_result verdict = {.failure = sync->failure};
     for (int member = 0; member < team->n_local; member++) {
         if (member == team->local_rank)
@@ -103,9 +115,9 @@ exchange_flat(struct ism_team *team, const struct ism_sync_request *sync, uint64
     if (share == NULL || share->result == NULL || verdict.mismatch || verdict.failure != ISM_OK)
         return verdict;
     if (share->kernel != NULL)
-        reduce_flat(team, share);
+        reduce_flat(team, share, own);
     else
-        gather_flat(team, share);
+        gather_flat(team, share, own);
     return verdict;
 }
 
@@ -117,7 +129,7 @@ ISM_INLINE struct ism_sync_result exchange(struct ism_team *team,
     if (team->shape == ISM_SHAPE_TREE)
         return ism_exchange_in_tree(team, sync, digest, true);
     if (sync->share != NULL && sync->share->result != NULL)
-        place_own_part(sync->share);
+        place_own_part(sync->share, sync->share->part);
     return (struct ism_sync_result){.failure = sync->failure};
 }
 

@@ -17,7 +17,8 @@ struct ism_share {
     void *result; /* NULL: not wanted here. It may be, or hold, the part */
     size_t total;
     ism_reduce_kernel *kernel;
-    size_t count; /* for the kernel */
+    size_t count;       /* for the kernel */
+    bool is_for_others; /* the part's place in this member's own result is left undefined */
 };
 
 struct ism_sync_request {
@@ -38,17 +39,17 @@ enum ism_status ism_quiet_and_sync(struct ism_team *team, const struct ism_sync_
 enum ism_status ism_sync_again(struct ism_team *team, const char *call);
 enum ism_status ism_sync_on_host(struct ism_team *team, const char *call);
 
-/* The most bytes that a sync's result can have, whatever its parts. */
+/* The most bytes that a sync's result can have, whatever its parts. With one member on each host it
+ * can have more, at the price of an allocation. */
 static inline size_t ism_sync_capacity(const struct ism_team *team)
 {
-    return team->n_hosts == team->triplet.size ? ISM_LONG_PAYLOAD : ISM_SYNC_PAYLOAD;
+    return team->capacity;
 }
 
 /* Whether a sync can carry parts of up to `size` bytes that add up to `total`. */
 static inline bool ism_sync_carries(const struct ism_team *team, size_t size, size_t total)
 {
-    return team->shape == ISM_SHAPE_FLAT ? size <= ISM_SYNC_PAYLOAD
-                                         : total <= ism_sync_capacity(team);
+    return (team->shape == ISM_SHAPE_FLAT ? size : total) <= team->capacity;
 }
 
 ISM_COLD _Noreturn void ism_refuse_overlap(struct ism_team *team, const char *call,

@@ -20,9 +20,23 @@ struct sync_area {
     struct ism_member_slot slots[];
 };
 
+/* Those of all PEs come first, and then the struct sync_area. */
+struct long_messages {
+    union ism_long_sync_message by_parity[2];
+};
+
 size_t ism_sync_area_size(void)
 {
-    return sizeof(struct sync_area) + SLOTS_PER_PE * sizeof(struct ism_member_slot);
+    return sizeof(struct long_messages) + sizeof(struct sync_area) +
+           SLOTS_PER_PE * sizeof(struct ism_member_slot);
+}
+
+void ism_team_area_lengthen(struct ism_job *job, struct ism_member *members, int count)
+{
+    struct long_messages *messages = job->sync_area;
+    for (int i = 0; i < count; i++)
+        for (size_t parity = 0; parity < ISM_COUNT_OF(members[i].messages); parity++)
+            members[i].messages[parity] = &messages[i].by_parity[parity].message;
 }
 
 static struct ism_member_slot *slot_at(struct sync_area *sync_area, uint32_t number)
@@ -32,7 +46,7 @@ static struct ism_member_slot *slot_at(struct sync_area *sync_area, uint32_t num
 
 static struct sync_area *lock_sync_area(struct ism_job *job, const char *call)
 {
-    struct sync_area *sync_area = job->sync_area;
+    struct sync_area *sync_area = (void *)((struct long_messages *)job->sync_area + job->n_local);
     struct ism_wait wait = ism_wait_begin(&job->waits, call, ISM_NO_PEER);
     /* Pairs with the release in unlock_sync_area. The holder waits for nothing, so a thread whose
      * waits are called off can go on trying. */
@@ -104,6 +118,8 @@ enum ism_status ism_team_area_enter(struct ism_job *job, const char *call, uint6
     /* The chain stays as it is while the team area has a user. */
     for (int i = 0; i < count; i++) {
         members[i].slot = slot_at(sync_area, number);
+        for (size_t parity = 0; parity < ISM_COUNT_OF(members[i].messages); parity++)
+            members[i].messages[parity] = &members[i].slot->messages[parity].message;
         number = members[i].slot->next;
     }
     return ISM_OK;

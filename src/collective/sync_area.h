@@ -11,8 +11,7 @@ enum {
     ISM_LINE_PAIR = 2 * ISM_CACHE_LINE, /* CPUs prefetch the other line of a pair */
     ISM_SYNC_HEADER = 16,
     ISM_SYNC_PAYLOAD = 5 * ISM_LINE_PAIR - ISM_SYNC_HEADER,
-    ISM_LONG_PAYLOAD =
-        8192 /* of a sync message that only travels between hosts, and needs no slot */
+    ISM_LONG_PAYLOAD = 8192 /* in the world team, and where no member needs a slot */
 };
 
 /* What a member, or a group of members, has to say in one sync. Its payload follows it. */
@@ -34,13 +33,15 @@ union ism_short_sync_message {
 };
 
 union ism_long_sync_message {
-    struct ism_sync_message message;
-    char bytes[ISM_SYNC_HEADER + ISM_LONG_PAYLOAD];
+    alignas(ISM_LINE_PAIR) struct ism_sync_message message;
+    char bytes[ISM_LINE_PAIR + ISM_LONG_PAYLOAD];
 };
 
-static inline char *ism_payload(const struct ism_sync_message *message)
+/* A short payload starts in the header's cache line. A long one keeps clear of the lines that its
+ * readers poll. */
+static inline char *ism_payload(const struct ism_sync_message *message, size_t size)
 {
-    return (char *)message + ISM_SYNC_HEADER;
+    return (char *)message + (size <= ISM_SYNC_PAYLOAD ? ISM_SYNC_HEADER : ISM_LINE_PAIR);
 }
 
 struct ism_member_slot {
@@ -49,8 +50,14 @@ struct ism_member_slot {
     alignas(ISM_LINE_PAIR) union ism_short_sync_message messages[2];
     struct ism_bell bell;       /* for those who wait for these sync messages */
     _Atomic(uint64_t) arrivals; /* at a leader whose host is oversubscribed, over all syncs */
-    struct ism_place source;    /* of the large reduction that the owner is in */
-    uint16_t sequence;          /* the owner's last sync, kept while it is out of the team area */
+    struct ism_place source;    /* of the collective that the owner is in, if others read it */
+    struct {
+        size_t size; /* from the owner; the rest is its leader's answer */
+        size_t offset;
+        size_t total;
+        size_t largest;
+    } part;            /* in a collect of a large team */
+    uint16_t sequence; /* the owner's last sync, kept while it is out of the team area */
 
     /* The sync area's own, under its lock. Slots are numbered from 1. */
     uint32_t next;
@@ -64,6 +71,7 @@ struct ism_member_slot {
 /* A member of a team that is on this host. */
 struct ism_member {
     struct ism_member_slot *slot;
+    struct ism_sync_message *messages[2]; /* the slot's, or long ones in their place */
     int rank;
     int pe;
 };
@@ -74,6 +82,9 @@ size_t ism_sync_area_size(void);
 /* Finds or makes the team area, and fills in the slots of its `count` members. */
 enum ism_status ism_team_area_enter(struct ism_job *job, const char *call, uint64_t team_id,
                                     struct ism_member *members, int count);
+
+/* Gives the members long messages. There is one set, for the world team. */
+void ism_team_area_lengthen(struct ism_job *job, struct ism_member *members, int count);
 
 /* The last to leave gives the slots back. */
 void ism_team_area_leave(struct ism_job *job, struct ism_member *members, int count);

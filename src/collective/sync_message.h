@@ -13,7 +13,7 @@ struct ism_sync_result {
 /* A member's sync message in the current sync. */
 ISM_INLINE struct ism_sync_message *ism_sync_message_of(const struct ism_team *team, int local_rank)
 {
-    return &team->members[local_rank].slot->messages[team->sequence & 1U].message;
+    return team->members[local_rank].messages[team->sequence & 1U];
 }
 
 /* Pairs with the acquire in ism_sync_message_is_posted. It publishes the sync message, and all that

@@ -4,8 +4,11 @@
  * Every level of a tree costs a round of the scheduler when PEs outnumber cores. There the leader
  * reads all sync messages itself, in the tree's order, so that a sum has the same bits either way.
  */
+#include <stdlib.h>
 #include <string.h>
 
+#include "base/copy.h"
+#include "base/log.h"
 #include "collective/leaders.h"
 #include "collective/sync_message.h"
 
@@ -13,50 +16,113 @@ enum {
     RADIX = ISM_FLAT_MEMBERS
 };
 
-/* This member's call, and how its payloads combine. Parts without a kernel are padded with zeros
- * and ORed. */
+/* What a group of members has to say. Between leaders it travels like this, before its payload. */
+struct heading {
+    uint64_t digest;
+    uint32_t offset; /* of the payload in the result */
+    uint16_t failure;
+    uint16_t mismatch;
+};
+
+_Static_assert(sizeof(struct heading) == ISM_SYNC_HEADER, "payloads are aligned for any type");
+
+/* The payload of a gather reaches from the group's first part to its last, with zeros between. */
+struct summary {
+    struct heading heading;
+    size_t size;
+    char *payload;
+};
+
+/* This member's call. `sum` grows within a buffer of the result's size, with room for a heading
+ * before it. */
 struct climb {
     const struct ism_team *team;
     const char *call;
     uint64_t digest;
-    struct ism_leader_step operation;
+    struct ism_leader_step operation; /* without a kernel: a gather */
+    struct summary sum;
 };
 
-static void copy_message(struct ism_sync_message *dest, const struct ism_sync_message *source)
+static struct summary summary_of(const struct ism_sync_message *message)
 {
-    dest->mismatch = source->mismatch;
-    dest->failure = source->failure;
-    dest->offset = 0;
-    dest->size = source->size;
-    dest->digest = source->digest;
-    if (dest->size != 0)
-        memcpy(ism_payload(dest), ism_payload(source), dest->size);
+    return (struct summary){{message->digest, message->offset, message->failure, message->mismatch},
+                            message->size,
+                            ism_payload(message, message->size)};
 }
 
-static void merge_message(const struct climb *climb, struct ism_sync_message *sum,
-                          const struct ism_sync_message *other, enum ism_side side)
+static void replace_payload(struct summary *sum, const struct summary *other)
 {
-    if (other->failure > sum->failure)
-        sum->failure = other->failure;
-    if (other->mismatch || other->digest != sum->digest ||
-        (sum->failure == ISM_OK && other->size != sum->size))
-        sum->mismatch = true;
+    sum->payload += (ptrdiff_t)other->heading.offset - (ptrdiff_t)sum->heading.offset;
+    sum->heading.offset = other->heading.offset;
+    sum->size = other->size;
+    ism_copy(sum->payload, other->payload, other->size);
+}
+
+static void gather_payload(struct summary *sum, const struct summary *other)
+{
+    char *result = sum->payload - sum->heading.offset;
+    const size_t begin = sum->heading.offset, end = begin + sum->size;
+    const size_t other_begin = other->heading.offset, other_end = other_begin + other->size;
+    const size_t low = ism_min(begin, other_begin), high = ism_max(end, other_end);
+    if (end <= other_begin || other_end <= begin) {
+        const size_t gap = ism_min(end, other_end);
+        memset(result + gap, 0, ism_max(begin, other_begin) - gap);
+        ism_copy(result + other_begin, other->payload, other->size);
+    } else {
+        memset(result + low, 0, begin - low);
+        memset(result + end, 0, high - end);
+        ism_reduce_kernel_for(ISM_UINT8, ISM_OR)(result + other_begin, result + other_begin,
+                                                 other->payload, other->size);
+    }
+    sum->payload = result + low;
+    sum->heading.offset = (uint32_t)low;
+    sum->size = high - low;
+}
+
+static void merge(const struct climb *climb, struct summary *sum, const struct summary *other,
+                  enum ism_side side)
+{
+    struct heading *heading = &sum->heading;
+    if (other->heading.failure > heading->failure)
+        heading->failure = other->heading.failure;
+    heading->mismatch |= other->heading.mismatch || other->heading.digest != heading->digest;
     /* An oversubscribed leader also merges branches that are in another call than its own. */
-    const bool is_ours = sum->digest == climb->digest && sum->size == climb->operation.size;
-    if (is_ours && sum->size != 0 && !sum->mismatch && sum->failure == ISM_OK)
-        ism_combine(climb->operation, ism_payload(sum), ism_payload(sum), ism_payload(other), side);
+    if (heading->mismatch || heading->failure != ISM_OK || heading->digest != climb->digest ||
+        other->size == 0)
+        return;
+    const size_t total = climb->operation.size;
+    const bool reduces = climb->operation.kernel != NULL;
+    if (other->heading.offset + other->size > total || (reduces && other->size != total))
+        heading->mismatch = true;
+    else if (side == ISM_SIDE_WHOLE || sum->size == 0)
+        replace_payload(sum, other);
+    else if (reduces)
+        ism_combine(climb->operation, sum->payload, sum->payload, other->payload, side);
+    else
+        gather_payload(sum, other);
 }
 
-/* A leader's sync message may come from any call, so its length is checked before it is read. */
-static void merge_received(const struct ism_doubling *doubling, const struct ism_message *message,
+/* What lies before the payload is no part of the sum. */
+static void prepare_to_send(struct ism_doubling *doubling)
+{
+    const struct summary *sum = &((const struct climb *)doubling->context)->sum;
+    doubling->data = memcpy(sum->payload - ISM_SYNC_HEADER, &sum->heading, ISM_SYNC_HEADER);
+    doubling->size = ISM_SYNC_HEADER + sum->size;
+}
+
+/* A leader's message may come from any call, so its length is checked before it is read. */
+static void merge_received(struct ism_doubling *doubling, const struct ism_message *message,
                            enum ism_side side)
 {
-    struct ism_sync_message *sum = doubling->data;
-    const struct ism_sync_message *other = message->data;
-    if (message->size < ISM_SYNC_HEADER || message->size != ISM_SYNC_HEADER + (size_t)other->size)
-        sum->mismatch = true;
-    else
-        merge_message(doubling->context, sum, other, side);
+    struct climb *climb = doubling->context;
+    struct summary other = {.heading = {.mismatch = true}};
+    if (message->size >= ISM_SYNC_HEADER) {
+        memcpy(&other.heading, message->data, ISM_SYNC_HEADER);
+        other.size = message->size - ISM_SYNC_HEADER;
+        other.payload = (char *)message->data + ISM_SYNC_HEADER;
+    }
+    merge(climb, &climb->sum, &other, side);
+    prepare_to_send(doubling);
 }
 
 /* How many members a subtree can hold: the weight of the lowest digit of its root that is not 0. */
@@ -75,8 +141,23 @@ static struct ism_bell *bell_upward(const struct ism_team *team, int member)
     return ism_bell_of(team, team->job->waits.oversubscribed ? 1 : member);
 }
 
+static bool merge_children(const struct climb *climb, int member, struct summary *sum);
+
+/* Does what a child would have done before it posted, were the host not oversubscribed. */
+static ISM_NOINLINE bool merge_branch(const struct climb *climb, int child,
+                                      const struct summary *own, struct summary *sum)
+{
+    alignas(ISM_SYNC_HEADER) char result[ISM_LONG_PAYLOAD];
+    struct summary branch = {.heading = {.digest = own->heading.digest}, .payload = result};
+    merge(climb, &branch, own, ISM_SIDE_WHOLE);
+    if (!merge_children(climb, child, &branch))
+        return false;
+    merge(climb, sum, &branch, ISM_SIDE_RIGHT);
+    return true;
+}
+
 /* Adds the sync messages of all that lie below `member`. False if a wait is called off. */
-static bool merge_children(const struct climb *climb, int member, struct ism_sync_message *sum)
+static bool merge_children(const struct climb *climb, int member, struct summary *sum)
 {
     const struct ism_team *team = climb->team;
     const int span = span_of(team, member);
@@ -87,41 +168,26 @@ static bool merge_children(const struct climb *climb, int member, struct ism_syn
                 ism_sync_message_await(team, climb->call, child, bell_upward(team, child));
             if (message == NULL)
                 return false;
-            union ism_short_sync_message branch;
-            if (team->job->waits.oversubscribed && step > 1) {
-                copy_message(&branch.message, message);
-                if (!merge_children(climb, child, &branch.message))
-                    return false;
-                message = &branch.message;
-            }
-            merge_message(climb, sum, message, ISM_SIDE_RIGHT);
+            const struct summary other = summary_of(message);
+            if (!team->job->waits.oversubscribed || step == 1)
+                merge(climb, sum, &other, ISM_SIDE_RIGHT);
+            else if (!merge_branch(climb, child, &other, sum))
+                return false;
         }
     }
     return true;
 }
 
-static void write_own_message(struct ism_sync_message *message, const struct ism_sync_request *sync,
-                              uint64_t digest)
-{
-    const struct ism_share *share = sync->share;
-    atomic_init(&message->sequence, 0);
-    message->mismatch = false;
-    message->failure = (uint8_t)sync->failure;
-    message->offset = 0;
-    message->size = share != NULL ? (uint16_t)share->total : 0;
-    message->digest = digest;
-    if (share == NULL)
-        return;
-    if (share->size != share->total)
-        memset(ism_payload(message), 0, share->total);
-    if (share->size != 0)
-        memcpy(ism_payload(message) + share->offset, share->part, share->size);
-}
-
-static void post(const struct ism_team *team, const struct ism_sync_message *sum)
+static void post(const struct ism_team *team, const struct summary *sum)
 {
     struct ism_sync_message *message = ism_sync_message_of(team, team->local_rank);
-    copy_message(message, sum);
+    message->mismatch = (uint8_t)sum->heading.mismatch;
+    message->failure = (uint8_t)sum->heading.failure;
+    message->offset = (uint16_t)sum->heading.offset;
+    message->size = (uint16_t)sum->size;
+    message->digest = sum->heading.digest;
+    if (sum->size != 0)
+        ism_copy_for_reader(ism_payload(message, sum->size), sum->payload, sum->size);
     ism_sync_message_post(message, team->sequence);
 }
 
@@ -134,37 +200,52 @@ static bool arrives_last(const struct ism_team *team)
     return count % (uint64_t)(team->n_local - 1) == 0;
 }
 
-/* Each returns the sync message of the whole team, or NULL if a wait is called off. */
-static const struct ism_sync_message *follow(const struct climb *climb,
-                                             struct ism_sync_message *sum)
+/* Each leaves the summary of the whole team in climb->sum. False if a wait is called off. */
+static bool follow(struct climb *climb)
 {
     const struct ism_team *team = climb->team;
     const int me = team->local_rank;
-    if (!team->job->waits.oversubscribed && !merge_children(climb, me, sum))
-        return NULL;
-    post(team, sum);
+    if (!team->job->waits.oversubscribed && !merge_children(climb, me, &climb->sum))
+        return false;
+    post(team, &climb->sum);
     if (!team->job->waits.oversubscribed || arrives_last(team))
         ism_bell_ring(bell_upward(team, me));
-    return ism_sync_message_await(team, climb->call, 0, ism_bell_of(team, 0));
+    const struct ism_sync_message *all =
+        ism_sync_message_await(team, climb->call, 0, ism_bell_of(team, 0));
+    if (all != NULL)
+        climb->sum = summary_of(all);
+    return all != NULL;
 }
 
-static const struct ism_sync_message *lead(const struct climb *climb, struct ism_sync_message *sum,
-                                           bool between_hosts)
+static bool lead(struct climb *climb, bool between_hosts)
 {
     const struct ism_team *team = climb->team;
-    if (!merge_children(climb, 0, sum))
-        return NULL;
-    const struct ism_doubling doubling = {.data = sum,
-                                          .size = ISM_SYNC_HEADER + (size_t)sum->size,
-                                          .merge = merge_received,
-                                          .context = climb};
-    if (between_hosts && ism_leaders_double(team, climb->call, &doubling) != ISM_OK)
-        return NULL;
+    if (!merge_children(climb, 0, &climb->sum))
+        return false;
+    if (between_hosts && team->n_hosts > 1) {
+        struct ism_doubling doubling = {.merge = merge_received, .context = climb};
+        prepare_to_send(&doubling);
+        if (ism_leaders_double(team, climb->call, &doubling) != ISM_OK)
+            return false;
+    }
     if (team->n_local > 1) {
-        post(team, sum);
+        post(team, &climb->sum);
         ism_bell_ring(ism_bell_of(team, 0));
     }
-    return sum;
+    return true;
+}
+
+static void deliver(const struct ism_share *share, const struct summary *all)
+{
+    size_t begin = all->heading.offset;
+    size_t end = begin + all->size;
+    if (share->is_for_others && share->offset == begin)
+        begin += share->size;
+    else if (share->is_for_others && share->offset + share->size == end)
+        end = share->offset;
+    if (begin < end && end <= share->total)
+        ism_copy((char *)share->result + begin, all->payload + (begin - all->heading.offset),
+                 end - begin);
 }
 
 struct ism_sync_result ism_exchange_in_tree(struct ism_team *team,
@@ -172,23 +253,42 @@ struct ism_sync_result ism_exchange_in_tree(struct ism_team *team,
                                             bool between_hosts)
 {
     const struct ism_share *share = sync->share;
-    struct climb climb = {.team = team, .call = sync->call, .digest = digest};
-    if (share != NULL && share->kernel != NULL)
+    enum ism_status failure = sync->failure;
+    alignas(ISM_CACHE_LINE) char near[ISM_CACHE_LINE + ISM_LONG_PAYLOAD];
+    char *far = NULL;
+    if (share != NULL && share->total > ISM_LONG_PAYLOAD) {
+        far = malloc(ISM_CACHE_LINE + share->total);
+        if (far == NULL) {
+            failure = ism_memory_error("a collective");
+            share = NULL;
+        }
+    }
+    /* With the checks off, results must still have one size. */
+    const bool is_unchecked = team->digest_mask == 0;
+    if (is_unchecked && share != NULL)
+        digest = share->total;
+    struct climb climb = {.team = team,
+                          .call = sync->call,
+                          .digest = digest,
+                          .sum = {.heading = {.digest = digest, .failure = (uint16_t)failure},
+                                  .payload = (far != NULL ? far : near) + ISM_CACHE_LINE}};
+    if (share != NULL) {
         climb.operation = (struct ism_leader_step){share->kernel, share->count, share->total};
-    else if (share != NULL)
-        climb.operation = (struct ism_leader_step){ism_reduce_kernel_for(ISM_UINT8, ISM_OR),
-                                                   share->total, share->total};
-    union ism_long_sync_message sum;
-    write_own_message(&sum.message, sync, digest);
-    team->sequence++;
-    const struct ism_sync_message *all = team->local_rank == 0
-                                             ? lead(&climb, &sum.message, between_hosts)
-                                             : follow(&climb, &sum.message);
-    if (all == NULL)
-        return (struct ism_sync_result){.failure = ISM_ERR_CANCELLED};
+        const struct summary own = {
+            {.offset = (uint32_t)share->offset}, share->size, (char *)share->part};
+        if (share->size != 0)
+            replace_payload(&climb.sum, &own);
+    }
 
-    const struct ism_sync_result verdict = {.failure = all->failure, .mismatch = all->mismatch};
+    team->sequence++;
+    struct ism_sync_result verdict = {.failure = ISM_ERR_CANCELLED};
+    if (team->local_rank == 0 ? lead(&climb, between_hosts) : follow(&climb)) {
+        verdict.failure = climb.sum.heading.failure;
+        verdict.mismatch =
+            climb.sum.heading.mismatch && !(is_unchecked && verdict.failure != ISM_OK);
+    }
     if (share != NULL && share->result != NULL && !verdict.mismatch && verdict.failure == ISM_OK)
-        memcpy(share->result, ism_payload(all), share->total);
+        deliver(share, &climb.sum);
+    free(far);
     return verdict;
 }

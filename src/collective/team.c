@@ -108,6 +108,7 @@ enum ism_status ism_team_create(struct ism_world *world, const char *call, uint6
                             .world = world};
     survey(&plan, NULL, NULL);
     plan.shape = shape_of(&plan);
+    plan.capacity = plan.n_hosts == triplet.size ? ISM_LONG_PAYLOAD : ISM_SYNC_PAYLOAD;
 
     const size_t n_listed = plan.n_hosts == triplet.size ? 0 : (size_t)plan.n_hosts;
     struct ism_team *made = malloc(sizeof plan + (size_t)plan.n_local * sizeof *made->members +
@@ -138,6 +139,7 @@ void ism_team_free(struct ism_team *team)
         team->members[team->local_rank].slot->sequence = team->sequence;
         ism_team_area_leave(team->job, team->members, team->n_local);
     }
+    free(team->roster);
     free(team->abandoned_scratch);
     free(team);
 }

@@ -41,6 +41,8 @@ struct ism_team {
     int host;          /* hosts are numbered in the order of their leaders' ranks */
     uint16_t *leaders; /* their ranks; NULL if the rank is the host's number */
     struct ism_triplet triplet;
+    size_t capacity;           /* of a sync message's payload */
+    struct ism_roster *roster; /* made on first use */
 
     uint64_t id; /* the same on all members; names the team area, and keys the messages */
     uint64_t splits;
@@ -59,6 +61,7 @@ struct ism_world {
     struct ism_job *job;
     struct ism_team *all;
     struct ism_team *host;
+    size_t core_cache;    /* bytes in the largest cache that a core has to itself */
     pthread_mutex_t lock; /* guards the two lists */
     struct ism_team_list split;
     struct ism_team_list borrowed; /* the last one used comes first */

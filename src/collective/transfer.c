@@ -16,6 +16,7 @@ static enum ism_status move(struct ism_pair pair, enum ism_operation_kind kind,
     struct ism_operation operation =
         ism_transfer_of(kind, call_to(pair, nonblocking), place, local, size);
     operation.label = kind == ISM_PUT ? "collective put" : "collective get";
+    operation.is_awaited = kind == ISM_PUT;
     return size != 0 ? ism_execute(pair.team->job, &operation) : ISM_OK;
 }
 

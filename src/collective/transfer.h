@@ -3,10 +3,27 @@
 #define ISM_COLLECTIVE_TRANSFER_H
 
 #include "collective/team_state.h"
+#include "core/address.h"
 
 static inline char *ism_own_pointer(const struct ism_job *job, struct ism_place place)
 {
     return job->regions[place.region].base + place.offset;
+}
+
+/* Before a sync: tells the others on this host where this member's source is. */
+static inline void ism_publish_source(const struct ism_team *team, struct ism_place source)
+{
+    /* A store would take the line from its readers, even if it changed nothing. */
+    struct ism_member_slot *slot = team->members[team->local_rank].slot;
+    if (slot != NULL &&
+        (slot->source.region != source.region || slot->source.offset != source.offset))
+        slot->source = source;
+}
+
+static inline const char *ism_published_source(const struct ism_team *team, int local_rank)
+{
+    const struct ism_member *member = &team->members[local_rank];
+    return ism_place_pointer(team->job, member->slot->source, member->pe);
 }
 
 /* Two members, and the call that they are in. */

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "base/log.h"
+#include "base/machine.h"
 #include "base/numbers.h"
 #include "collective/sync.h"
 
@@ -27,6 +28,7 @@ static enum ism_status create_world(struct ism_job *job, struct ism_team **all)
     if (world == NULL)
         return ism_memory_error("the job's teams");
     world->job = job;
+    world->core_cache = ism_caches().second;
     pthread_mutex_init(&world->lock, NULL);
     TAILQ_INIT(&world->split);
     TAILQ_INIT(&world->borrowed);
@@ -39,13 +41,14 @@ static enum ism_status create_world(struct ism_job *job, struct ism_team **all)
     }
     const struct ism_triplet everyone = {.stride = 1, .size = job->n_pes};
     const char *call = "the start of the job";
-    enum ism_status status =
+    const enum ism_status status =
         ism_team_create(world, call, id_from(ORIGIN_ALL, 0), everyone, &world->all);
-    if (status == ISM_OK)
-        status =
-            ism_team_create(world, call, id_from(ORIGIN_HOST, (uint64_t)host), local, &world->host);
+    if (status != ISM_OK)
+        return status;
+    ism_team_area_lengthen(job, world->all->members, job->n_local);
+    world->all->capacity = ISM_LONG_PAYLOAD;
     *all = world->all;
-    return status;
+    return ism_team_create(world, call, id_from(ORIGIN_HOST, (uint64_t)host), local, &world->host);
 }
 
 enum ism_status ism_world_start(struct ism_job *job, const struct ism_job_config *config,

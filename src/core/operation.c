@@ -30,7 +30,9 @@ static void run_mapped(struct ism_job *job, const struct ism_operation *operatio
                        : operation->address;
     char *dest = operation->kind == ISM_GET ? operation->local : remote;
     const char *source = operation->kind == ISM_GET ? remote : operation->local;
-    if (operation->strides.blocks == 1)
+    if (operation->is_awaited)
+        ism_copy_for_reader(dest, source, operation->strides.size);
+    else if (operation->strides.blocks == 1)
         ism_move(dest, source, operation->strides.size);
     else
         ism_copy_strided(dest, source, &operation->strides);

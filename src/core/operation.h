@@ -40,6 +40,7 @@ enum ism_operation_kind {
 struct ism_operation {
     enum ism_operation_kind kind;
     bool fenced;          /* over the network, it does not overtake earlier writes to that PE */
+    bool is_awaited;      /* the peer reads the data at once; it does not overlap its source */
     struct ism_call call; /* with the PE, and the hints for the route */
     const char *label;    /* for the trace; NULL: the call's name */
 

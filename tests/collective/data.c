@@ -4,6 +4,7 @@
 
 #include "base/numbers.h"
 #include "collective/model.h"
+#include "core/operation.h"
 
 static void run_sizes(struct ism_team *team, const size_t *sizes, size_t count, size_t capacity,
                       bool every_placing)
@@ -34,6 +35,8 @@ static void case_small(void)
                             message / n / n + 1,
                             message / n,
                             message / n + 1,
+                            ISM_SYNC_PAYLOAD,
+                            ISM_SYNC_PAYLOAD + 1,
                             message,
                             message + 1,
                             2000};
@@ -43,7 +46,8 @@ static void case_small(void)
 static void case_medium(void)
 {
     const size_t ring = 32 * ISM_KIB * (size_t)job.n_hosts;
-    const size_t sizes[] = {8193, 32 * ISM_KIB, 32 * ISM_KIB + 1, ring - 8, ring + 8};
+    const size_t sizes[] = {8193,     32 * ISM_KIB,  32 * ISM_KIB + 1, ring - 8,
+                            ring + 8, 128 * ISM_KIB, 200 * ISM_KIB};
     run_sizes(world, sizes, ISM_COUNT_OF(sizes), 512 * ISM_KIB, true);
 }
 
@@ -179,6 +183,35 @@ static void case_wrap(void)
     check_barriers(UINT16_MAX + 100);
 }
 
+/* A member that has its result may at once write to the others' sources. */
+static void case_own_source(void)
+{
+    long *source = allocate(ISM_LONG_PAYLOAD),
+         *dest = allocate((size_t)job.n_pes * ISM_LONG_PAYLOAD);
+    const struct ism_call call = {.name = "put", .pe = (job.pe + 1) % job.n_pes};
+    for (long round = 1; round <= 3000; round++) {
+        const size_t count = round % 2 == 0 ? 1 : 500;
+        const struct ism_buffers buffers = {dest, source, count, sizeof *dest};
+        CHECK_OK(ism_put(&job, call, &source[count - 1], &round, 1, sizeof round));
+        CHECK_OK(ism_barrier(world, "barrier"));
+        if (round % 3 == 0) {
+            CHECK_OK(ism_allreduce(world, "sum", &buffers, ISM_INT64, ISM_SUM));
+            CHECK_EQUAL(dest[count - 1], round * job.n_pes);
+        } else if (round % 3 == 1) {
+            CHECK_OK(ism_broadcast(world, "broadcast", &buffers, 0, true));
+            CHECK_EQUAL(dest[count - 1], round);
+        } else {
+            CHECK_OK(ism_allgather(world, "gather", &buffers));
+            CHECK_EQUAL(dest[(size_t)job.pe * count + count - 1], round);
+        }
+        const long spoiled = -1;
+        CHECK_OK(ism_put(&job, call, &source[count - 1], &spoiled, 1, sizeof spoiled));
+        CHECK_OK(ism_fence(&job, "fence"));
+    }
+    release(dest);
+    release(source);
+}
+
 static void case_agree(void)
 {
     for (int dissenter = -1; dissenter < job.n_pes; dissenter += 1 + job.n_pes / 4) {
@@ -204,10 +237,12 @@ static void case_once(void)
 
 int main(int argc, char **argv)
 {
-    static const struct test_case cases[] = {{"small", case_small},     {"medium", case_medium},
-                                             {"large", case_large},     {"random", case_random},
-                                             {"threads", case_threads}, {"bits", case_bits},
-                                             {"barrier", case_barrier}, {"wrap", case_wrap},
-                                             {"agree", case_agree},     {"once", case_once}};
+    static const struct test_case cases[] = {
+        {"small", case_small},          {"medium", case_medium},
+        {"large", case_large},          {"random", case_random},
+        {"threads", case_threads},      {"bits", case_bits},
+        {"barrier", case_barrier},      {"wrap", case_wrap},
+        {"agree", case_agree},          {"once", case_once},
+        {"own_source", case_own_source}};
     return run_cases(argc, argv, cases, ISM_COUNT_OF(cases));
 }
