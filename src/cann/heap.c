@@ -3,6 +3,7 @@
 #include "cann/caller.h"
 #include "cann/host_call.h"
 #include "collective/memory.h"
+#include "collective/watched.h"
 
 static bool find_heap(const char *call, aclshmem_mem_type_t side, enum ism_region_id *heap)
 {
@@ -28,7 +29,8 @@ static void *allocate(const char *call, aclshmem_mem_type_t side, size_t size, s
     void *pointer = NULL;
     struct ism_host_call host_call;
     ism_host_call_begin(&host_call, instance, call);
-    const enum ism_status status = ism_allocate(ism_world_of(instance), call, &request, &pointer);
+    const enum ism_status status =
+        ISM_WATCHED(ism_allocate)(ism_world_of(instance), call, &request, &pointer);
     ism_host_call_end(&host_call);
     ism_end_job_on_mismatch(instance, status);
     return pointer;
@@ -42,7 +44,7 @@ static void release(const char *call, void *pointer)
         return;
     struct ism_host_call host_call;
     ism_host_call_begin(&host_call, instance, call);
-    const enum ism_status status = ism_free(ism_world_of(instance), call, pointer);
+    const enum ism_status status = ISM_WATCHED(ism_free)(ism_world_of(instance), call, pointer);
     ism_host_call_end(&host_call);
     ism_end_job_on_mismatch(instance, status);
 }

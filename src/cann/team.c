@@ -7,6 +7,7 @@
 #include "cann/caller.h"
 #include "cann/host_call.h"
 #include "collective/collective.h"
+#include "collective/watched.h"
 
 enum {
     CONFIG_VERSION = 65536 + sizeof(aclshmem_team_config_t)
@@ -113,8 +114,8 @@ static int split(const char *call, aclshmem_team_t handle, int start, int stride
     struct ism_host_call host_call;
     ism_host_call_begin(&host_call, instance, call);
     enum ism_status status =
-        is_grid ? ism_team_split_2d(parent->team, call, stride, &teams[0], &teams[1])
-                : ism_team_split(parent->team, call, start, stride, size, &teams[0]);
+        is_grid ? ISM_WATCHED(ism_team_split_2d)(parent->team, call, stride, &teams[0], &teams[1])
+                : ISM_WATCHED(ism_team_split)(parent->team, call, start, stride, size, &teams[0]);
     if (status == ISM_OK)
         status = adopt(instance, call, parent, offspring);
     ism_host_call_end(&host_call);

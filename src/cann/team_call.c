@@ -5,6 +5,7 @@
 #include "cann/caller.h"
 #include "cann/host_call.h"
 #include "cann/launch.h"
+#include "collective/watched.h"
 
 /* Holds no pointer to the team, which the host may destroy while the call is queued. */
 struct device_call {
@@ -22,19 +23,20 @@ static enum ism_status perform(struct ism_team *team, const struct ism_team_call
     switch (call->operation) {
     case ISM_TEAM_SYNC: /* on an NPU, blocking puts have landed by now; here they need the quiet */
     case ISM_TEAM_BARRIER:
-        return ism_barrier(team, call->name);
+        return ISM_WATCHED(ism_barrier)(team, call->name);
     case ISM_TEAM_BROADCAST:
-        return ism_broadcast(team, call->name, buffers, call->root, true);
+        return ISM_WATCHED(ism_broadcast)(team, call->name, buffers, call->root, true);
     case ISM_TEAM_FCOLLECT:
-        return ism_allgather(team, call->name, buffers);
+        return ISM_WATCHED(ism_allgather)(team, call->name, buffers);
     case ISM_TEAM_COLLECT:
-        return ism_collect(team, call->name, buffers);
+        return ISM_WATCHED(ism_collect)(team, call->name, buffers);
     case ISM_TEAM_ALLTOALL:
-        return ism_alltoall(team, call->name, buffers, 1, 1);
+        return ISM_WATCHED(ism_alltoall)(team, call->name, buffers, 1, 1);
     case ISM_TEAM_REDUCE:
-        return ism_allreduce(team, call->name, buffers, call->type, call->op);
+        return ISM_WATCHED(ism_allreduce)(team, call->name, buffers, call->type, call->op);
     default:
-        return ism_scan(team, call->name, buffers, call->type, call->operation == ISM_TEAM_INSCAN);
+        return ISM_WATCHED(ism_scan)(team, call->name, buffers, call->type,
+                                     call->operation == ISM_TEAM_INSCAN);
     }
 }
 

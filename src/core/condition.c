@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "base/numbers.h"
 #include "core/address.h"
+#include "core/race.h"
 #include "core/trace.h"
 
 static int64_t as_signed(uint64_t bits, unsigned width)
@@ -117,6 +118,7 @@ enum ism_status ism_variable_wait(struct ism_job *job, const char *call,
     while (!holds(&test, bits = load(&test)) && ism_wait_pause(&wait)) {
     }
     *seen = bits;
+    ISM_RACE(observe, variable.address, variable.width);
     ism_trace_end(job, call, start, (struct ism_traffic){.peer = ISM_NO_PEER});
     return ism_wait_end(&wait);
 }
@@ -200,6 +202,24 @@ static size_t evaluate(const struct ism_condition *condition, size_t *settled)
     return *settled == condition->count;
 }
 
+/* Tells the race checker of the variables that the result speaks for. A failed test of one variable
+ * does too, since a program may poll for as long as a test holds. */
+static ISM_COLD void tell_checker(const struct ism_condition *condition, size_t result)
+{
+    const bool is_all = condition->quantifier == ISM_ALL;
+    if (result == failed_result(condition) && !(is_all && condition->count == 1))
+        return;
+    const size_t count = is_all ? condition->count : condition->quantifier == ISM_ANY ? 1 : result;
+    for (size_t i = 0; i < count; i++) {
+        const size_t index = is_all                             ? i
+                             : condition->quantifier == ISM_ANY ? result
+                                                                : condition->indices[i];
+        if (counts(condition, index))
+            isomem_race_checker.observe(test_of(condition, index).variable.address,
+                                        condition->width);
+    }
+}
+
 static bool is_empty(const struct ism_condition *condition)
 {
     for (size_t i = 0; i < condition->count; i++)
@@ -241,6 +261,8 @@ enum ism_status ism_condition_test(struct ism_job *job, const char *call,
     const enum ism_status status = check_condition(job, call, condition);
     size_t settled = 0;
     *result = status == ISM_OK ? evaluate(condition, &settled) : failed_result(condition);
+    if (ism_race_checked() && status == ISM_OK)
+        tell_checker(condition, *result);
     if (status == ISM_OK && *result == failed_result(condition))
         ism_wait_once(&job->waits);
     return status;
@@ -261,6 +283,8 @@ enum ism_status ism_condition_wait(struct ism_job *job, const char *call,
     while ((*result = evaluate(condition, &settled)) == failed_result(condition) &&
            ism_wait_pause(&wait)) {
     }
+    if (ism_race_checked())
+        tell_checker(condition, *result);
     ism_trace_end(job, call, start, (struct ism_traffic){.peer = ISM_NO_PEER});
     return ism_wait_end(&wait);
 }

@@ -1,6 +1,7 @@
 #include "core/heap.h"
 
 #include "base/log.h"
+#include "core/race.h"
 #include "transport/shm/commit.h"
 #include "transport/shm/shm.h"
 
@@ -8,7 +9,7 @@ void ism_region_set_size(const struct ism_job *job, struct ism_region *region, s
 {
     /* Relaxed: see the inline paths in address.h. */
     atomic_store_explicit(&region->size, size, memory_order_relaxed);
-    if (job->trace == NULL && !job->settings.debug)
+    if (job->trace == NULL && !job->settings.debug && !ism_race_checked())
         atomic_store_explicit(&region->fast_size, size, memory_order_relaxed);
 }
 

@@ -15,6 +15,7 @@
 #include "core/host_map.h"
 #include "core/jobs.h"
 #include "core/last_thread.h"
+#include "core/race.h"
 #include "core/router.h"
 #include "core/trace.h"
 #include "transport/shm/neighbour.h"
@@ -176,7 +177,7 @@ static enum ism_status assemble(struct ism_job *job, const struct ism_job_config
         .version = ISM_VERSION,
         .heap_size =
             config->heap_size != ISM_SIZE_UNSET ? config->heap_size : job->settings.symmetric_size,
-        .program = image.identity,
+        .program = image.identity + ism_race_checked(), /* checked PEs start differently */
         .second_heap = config->second_heap,
         .wants_network = config->wants_network && ism_network_is_built_in(),
         .checks = job->settings.checks,
@@ -219,6 +220,8 @@ static enum ism_status assemble(struct ism_job *job, const struct ism_job_config
         status = open_heap(job, ISM_REGION_HEAP, capacity);
     if (status == ISM_OK && config->second_heap)
         status = open_heap(job, ISM_REGION_SECOND_HEAP, capacity);
+    if (status == ISM_OK)
+        ISM_RACE(job_started, job, ism_control_allgather);
     return status;
 }
 
@@ -299,6 +302,7 @@ enum ism_status ism_job_start(struct ism_job *job, const struct ism_job_config *
 
 void ism_job_stop(struct ism_job *job)
 {
+    ISM_RACE(job_stopping, job);
     ism_jobs_remove(job);
     if (job->trace != NULL)
         ism_trace_finish(job);
@@ -313,6 +317,8 @@ void ism_job_stop(struct ism_job *job)
 
 void ism_job_end(struct ism_job *job, int status)
 {
+    if (ism_race_checked())
+        status = isomem_race_checker.exit_status(status);
     if (ism_job_is_running(job))
         ism_control_end_job(job->control, status);
     ism_begin_ending(status, ISM_TIME_TO_EXIT);

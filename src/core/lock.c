@@ -3,6 +3,7 @@
 #include "core/lock.h"
 
 #include "base/log.h"
+#include "core/race.h"
 #include "core/router.h"
 
 enum {
@@ -17,6 +18,7 @@ struct lock {
     uint32_t *tail; /* a PE's number plus one, or 0 when the lock is free */
     uint32_t *place;
     int home;
+    uint64_t key; /* for the race checker */
 };
 
 static enum ism_status open_lock(struct ism_job *job, const char *call, void *word,
@@ -28,8 +30,12 @@ static enum ism_status open_lock(struct ism_job *job, const char *call, void *wo
     if (status == ISM_OK)
         status = ism_check_aligned(call, "the lock", word, sizeof(uint64_t));
     if (status == ISM_OK) /* different locks get different homes */
-        *lock = (struct lock){job, call, word, (uint32_t *)word + 1,
-                              (int)(ism_digest(0, place.offset) % (unsigned)job->n_pes)};
+        *lock = (struct lock){job,
+                              call,
+                              word,
+                              (uint32_t *)word + 1,
+                              (int)(ism_digest(0, place.offset) % (unsigned)job->n_pes),
+                              ism_digest(place.region, place.offset)};
     return status;
 }
 
@@ -61,21 +67,29 @@ static enum ism_status report_garbage(const struct lock *lock)
                      lock->call, (void *)lock->tail);
 }
 
+/* These updates are not the program's, and the race checker is not to take them for that. */
+static enum ism_status update(const struct lock *lock, int pe, uint32_t *word,
+                              const struct ism_atomic *atomic, uint32_t *old)
+{
+    ISM_RACE(mute, true);
+    const enum ism_status status =
+        ism_update(lock->job, (struct ism_call){.name = lock->call, .pe = pe}, word, atomic, old);
+    ISM_RACE(mute, false);
+    return status;
+}
+
 static enum ism_status update_tail(const struct lock *lock, enum ism_atomic_op op, uint32_t compare,
                                    uint32_t value, uint32_t *old)
 {
     const struct ism_atomic atomic = {op, sizeof *old, value, compare};
-    const enum ism_status status =
-        ism_update(lock->job, (struct ism_call){.name = lock->call, .pe = lock->home}, lock->tail,
-                   &atomic, old);
+    const enum ism_status status = update(lock, lock->home, lock->tail, &atomic, old);
     return status == ISM_OK && *old > (uint32_t)lock->job->n_pes ? report_garbage(lock) : status;
 }
 
 static enum ism_status mark_place_of(const struct lock *lock, uint32_t number, uint32_t bits)
 {
     const struct ism_atomic atomic = {.op = ISM_ATOMIC_OR, .width = sizeof bits, .operand = bits};
-    const struct ism_call call = {.name = lock->call, .pe = (int)number - 1};
-    const enum ism_status status = ism_update(lock->job, call, lock->place, &atomic, NULL);
+    const enum ism_status status = update(lock, (int)number - 1, lock->place, &atomic, NULL);
     struct ism_network *network = lock->job->network;
     if (network != NULL)
         network->ops->poll(network); /* that PE is waiting: do not leave this in a batch */
@@ -89,6 +103,14 @@ static enum ism_status await(const struct lock *lock, uint32_t bits, int peer)
     while ((own_place(lock) & bits) == 0 && ism_wait_pause(&wait)) {
     }
     return ism_wait_end(&wait);
+}
+
+static enum ism_status queue_behind(const struct lock *lock, uint32_t previous)
+{
+    if (previous == own_number(lock))
+        return report_garbage(lock);
+    const enum ism_status status = mark_place_of(lock, previous, own_number(lock));
+    return status != ISM_OK ? status : await(lock, GRANTED, (int)previous - 1);
 }
 
 enum ism_status ism_lock_acquire(struct ism_job *job, const char *call, void *word)
@@ -108,12 +130,10 @@ enum ism_status ism_lock_acquire(struct ism_job *job, const char *call, void *wo
     set_own_place(&lock, QUEUED);
     uint32_t previous;
     status = update_tail(&lock, ISM_ATOMIC_SWAP, 0, own_number(&lock), &previous);
-    if (status != ISM_OK || previous == 0)
-        return status;
-    if (previous == own_number(&lock))
-        return report_garbage(&lock);
-    status = mark_place_of(&lock, previous, own_number(&lock));
-    return status != ISM_OK ? status : await(&lock, GRANTED, (int)previous - 1);
+    if (status == ISM_OK && previous != 0)
+        status = queue_behind(&lock, previous);
+    ISM_RACE(acquire, job, lock.key);
+    return status;
 }
 
 enum ism_status ism_lock_try(struct ism_job *job, const char *call, void *word, bool *acquired)
@@ -130,7 +150,9 @@ enum ism_status ism_lock_try(struct ism_job *job, const char *call, void *word, 
     uint32_t previous;
     status = update_tail(&lock, ISM_ATOMIC_COMPARE_SWAP, 0, own_number(&lock), &previous);
     *acquired = status == ISM_OK && previous == 0;
-    if (!*acquired) {
+    if (*acquired) {
+        ISM_RACE(acquire, job, lock.key);
+    } else {
         set_own_place(&lock, 0);
         ism_wait_once(&job->waits);
     }
@@ -149,6 +171,7 @@ enum ism_status ism_lock_release(struct ism_job *job, const char *call, void *wo
                          "can clear it",
                          call, word);
     status = ism_quiet(job, call, ISM_ALL_PES);
+    ISM_RACE(release, job, call, lock.key);
 
     uint32_t last = 0;
     if (status == ISM_OK && (own_place(&lock) & SUCCESSOR) == 0)

@@ -1,8 +1,11 @@
 #include "core/operation.h"
 
 #include "base/notify.h"
+#include "core/race.h"
 #include "core/trace.h"
 #include "transport/shm/neighbour.h"
+
+_Thread_local struct ism_race_context ism_race_context;
 
 static void update_mapped(struct ism_job *job, const struct ism_operation *operation, void *fetched)
 {
@@ -100,6 +103,7 @@ enum ism_status ism_execute(struct ism_job *job, const struct ism_operation *ope
 {
     const uint64_t start = ism_trace_begin(job);
     const struct ism_call call = operation->call;
+    ISM_RACE(operation_begins, job, operation, ism_race_context_of(call.name));
     enum ism_status status = ISM_OK;
     switch (ism_choose_route(job, call, operation->place.region)) {
     case ISM_ROUTE_MAPPED:
@@ -117,6 +121,7 @@ enum ism_status ism_execute(struct ism_job *job, const struct ism_operation *ope
             job->loopback_started++; /* afterwards, so that a quiet that sees it covers it */
         break;
     }
+    ISM_RACE(operation_ended, job, operation);
     if (ISM_UNLIKELY(job->trace != NULL))
         trace(job, operation, start);
     return status;
@@ -148,6 +153,7 @@ static enum ism_status complete_loopback(struct ism_job *job, const char *call)
 
 enum ism_status ism_fence(struct ism_job *job, const char *call)
 {
+    ISM_RACE(fence, job, call, ism_race_context_of(call));
     /* Orders our stores to mapped peers; pairs with the acquire in a waiting PE's load. */
     ism_fence_release();
     struct ism_network *network = job->network;
@@ -167,6 +173,7 @@ enum ism_status ism_quiet(struct ism_job *job, const char *call, int pe)
     /* Complete means visible to all: a later load must not pass our stores. Pairs with the same
      * fence in a peer's quiet. */
     ism_fence_full();
+    ISM_RACE(quiet, job, call, ism_race_context_of(call), pe);
     status = ism_quiet_network(job, call, pe);
     ism_trace_end(job, call, start, (struct ism_traffic){.peer = ISM_NO_PEER});
     return status;

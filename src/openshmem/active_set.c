@@ -1,4 +1,5 @@
 /* The deprecated collectives on active sets, run on a borrowed team. */
+#include "collective/watched.h"
 #include "core/address.h"
 #include "openshmem/collectives.h"
 
@@ -64,7 +65,7 @@ static size_t checked_count(const char *call, int nreduce)
 #define ON_SET(collective, ...) \
     struct ism_team *members = \
         borrow(ISM_CALLED, &(struct active_set){PE_start, logPE_stride, PE_size, pSync}); \
-    ism_osh_require(collective(members, __VA_ARGS__)); \
+    ism_osh_require(ISM_WATCHED(collective)(members, __VA_ARGS__)); \
     ism_team_return(members)
 
 #define BUFFERS(count, width) ISM_CALLED, &(struct ism_buffers){dest, source, count, width}

@@ -1,6 +1,7 @@
 /* Collectives on teams. Programs ignore their results, so a failure ends the job. */
 #include "openshmem/collectives.h"
 
+#include "collective/watched.h"
 #include "openshmem/handle.h"
 
 static ISM_COLD int refuse_team(const char *call, shmem_team_t team)
@@ -27,18 +28,19 @@ ISM_INLINE int succeed_or_end(enum ism_status status)
 /* Runs collective(members, call, ...) on the routine's `team`. */
 #define ON_TEAM(collective, ...)                                                                   \
     struct ism_team *members = members_of(team);                                                   \
-    return ISM_LIKELY(members != NULL) ? succeed_or_end(collective(members, __VA_ARGS__))          \
-                                       : refuse_team(ISM_CALLED, team)
+    return ISM_LIKELY(members != NULL)                                                             \
+               ? succeed_or_end(ISM_WATCHED(collective)(members, __VA_ARGS__))                     \
+               : refuse_team(ISM_CALLED, team)
 
 void pshmem_barrier_all(void)
 {
-    ism_osh_require(ism_barrier(ism_osh_world(ISM_CALLED), ISM_CALLED));
+    ism_osh_require(ISM_WATCHED(ism_barrier)(ism_osh_world(ISM_CALLED), ISM_CALLED));
 }
 ISM_PUBLIC(shmem_barrier_all)
 
 void pshmem_sync_all(void)
 {
-    ism_osh_require(ism_sync(ism_osh_world(ISM_CALLED), ISM_CALLED));
+    ism_osh_require(ISM_WATCHED(ism_sync)(ism_osh_world(ISM_CALLED), ISM_CALLED));
 }
 ISM_PUBLIC(shmem_sync_all)
 

@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+#include "collective/watched.h"
+
 enum {
     MOST_CONTEXTS = 8190
 };
@@ -37,8 +39,11 @@ static enum ism_status add_context(const char *call, struct ism_osh_team *team, 
     if (!list_members(team))
         return ism_memory_error("a context");
     const bool fits = n_contexts++ < MOST_CONTEXTS;
-    if (fits && (*ctx = (shmem_ctx_t)ism_handle_create(&ism_osh_contexts, team, team)) != NULL)
+    if (fits && (*ctx = (shmem_ctx_t)ism_handle_create(&ism_osh_contexts, team, team)) != NULL) {
+        ISM_RACE(context_created, &ism_osh.job, (uintptr_t)*ctx, (uintptr_t)team,
+                 ism_team_descends_from_host(team->members));
         return ISM_OK;
+    }
     n_contexts--;
     return fits ? ISM_ERR_NO_MEMORY
                 : ism_error(ISM_ERR_LIMIT,
@@ -82,11 +87,13 @@ void pshmem_ctx_destroy(shmem_ctx_t ctx)
     if (ctx == SHMEM_CTX_INVALID)
         return;
     ism_osh_expect(&ism_osh_contexts, ISM_CALLED, ctx);
+    ism_osh_note_context(ISM_CALLED, ctx);
     ism_osh_require(ism_quiet(&ism_osh.job, ISM_CALLED, ISM_ALL_PES));
     /* Programs fall back to the default context when a creation fails, and destroy it all the same.
      */
     if (ctx == SHMEM_CTX_DEFAULT)
         return;
+    ISM_RACE(contexts_ended, &ism_osh.job, (uintptr_t)ctx);
     ism_handle_drop((uintptr_t)ctx);
     n_contexts--;
 }
@@ -94,6 +101,8 @@ ISM_PUBLIC(shmem_ctx_destroy)
 
 void ism_osh_release_contexts_of(const struct ism_osh_team *team)
 {
+    if (team != NULL)
+        ISM_RACE(contexts_ended, &ism_osh.job, (uintptr_t)team);
     n_contexts -= ism_handles_drop(&ism_osh_contexts, team, NULL);
 }
 

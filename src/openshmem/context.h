@@ -2,14 +2,23 @@
 #ifndef ISM_OPENSHMEM_CONTEXT_H
 #define ISM_OPENSHMEM_CONTEXT_H
 
+#include "core/race.h"
 #include "core/router.h"
 #include "openshmem/handle.h"
 
 ISM_COLD _Noreturn void ism_osh_refuse_target(shmem_ctx_t ctx, int rank, const char *call);
 
+ISM_INLINE void ism_osh_note_context(const char *call, shmem_ctx_t ctx)
+{
+    if (ism_race_checked())
+        ism_race_context =
+            (struct ism_race_context){call, ctx == SHMEM_CTX_DEFAULT ? 0 : (uintptr_t)ctx};
+}
+
 /* The job's number of the PE that the context calls `rank`. The router checks the default one's. */
 ISM_INLINE int ism_osh_target(const char *call, shmem_ctx_t ctx, int rank)
 {
+    ism_osh_note_context(call, ctx);
     if (ctx == SHMEM_CTX_DEFAULT)
         return rank;
     const struct ism_handle_slot *slot = ism_handle_find(&ism_osh_contexts, (uintptr_t)ctx);
@@ -42,6 +51,7 @@ ISM_INLINE struct ism_call ism_osh_nonblocking(struct ism_call call)
  */
 ISM_INLINE bool ism_osh_context_is_usable(const char *call, shmem_ctx_t ctx)
 {
+    ism_osh_note_context(call, ctx);
     return ctx != SHMEM_CTX_INVALID && ism_osh_expect(&ism_osh_contexts, call, ctx) != NULL;
 }
 

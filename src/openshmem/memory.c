@@ -2,6 +2,7 @@
 #include "collective/memory.h"
 
 #include "base/numbers.h"
+#include "collective/watched.h"
 #include "core/address.h"
 #include "openshmem/routine.h"
 
@@ -25,14 +26,15 @@ static void *allocate(const char *call, size_t size, size_t alignment, bool zero
             ism_is_power_of_two(alignment) ? ism_max(alignment, least_alignment) : alignment,
         .zeroed = zeroed};
     void *pointer = NULL;
-    const enum ism_status status = ism_allocate(ism_osh_world(call), call, &request, &pointer);
+    const enum ism_status status =
+        ISM_WATCHED(ism_allocate)(ism_osh_world(call), call, &request, &pointer);
     return outcome(status, pointer);
 }
 
 static void release(const char *call, void *pointer)
 {
     if (pointer != NULL)
-        ism_osh_require(ism_free(ism_osh_world(call), call, pointer));
+        ism_osh_require(ISM_WATCHED(ism_free)(ism_osh_world(call), call, pointer));
 }
 
 static void *reallocate(const char *call, void *pointer, size_t size)
@@ -44,8 +46,8 @@ static void *reallocate(const char *call, void *pointer, size_t size)
         return NULL;
     }
     void *moved = NULL;
-    const enum ism_status status =
-        ism_reallocate(ism_osh_world(call), call, pointer, size, least_alignment, &moved);
+    const enum ism_status status = ISM_WATCHED(ism_reallocate)(ism_osh_world(call), call, pointer,
+                                                               size, least_alignment, &moved);
     return outcome(status, moved);
 }
 

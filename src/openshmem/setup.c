@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "collective/collective.h"
+#include "collective/watched.h"
 #include "config.h"
 #include "core/address.h"
 #include "core/jobs.h"
@@ -98,7 +99,8 @@ static enum ism_status start(int level)
     agree_on_threads(level == SHMEM_THREAD_MULTIPLE);
     ism_osh_teams_start(world);
     ism_osh.world = world;
-    ism_osh.memory_only = ism_osh.job.network == NULL && ism_osh.job.trace == NULL;
+    ism_osh.memory_only =
+        ism_osh.job.network == NULL && ism_osh.job.trace == NULL && !ism_race_checked();
     /* All levels run the same code but for active sets, so the lower ones save nothing. */
     atomic_store(&thread_level, SHMEM_THREAD_SERIALIZED);
     if (ism_osh.job.pe == 0)
@@ -171,7 +173,7 @@ void pshmem_finalize(void)
     if (atomic_load(&depth) == 1) {
         stop(ISM_CALLED);
     } else {
-        ism_osh_require(ism_barrier(world, ISM_CALLED));
+        ism_osh_require(ISM_WATCHED(ism_barrier)(world, ISM_CALLED));
         atomic_fetch_sub(&depth, 1);
     }
     pthread_mutex_unlock(&setup_lock);

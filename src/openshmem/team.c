@@ -1,6 +1,7 @@
 /* Creating, destroying and asking about teams. */
 #include <stdlib.h>
 
+#include "collective/watched.h"
 #include "openshmem/context.h"
 
 static struct ism_osh_team describe(struct ism_team *members, shmem_team_t handle, int num_contexts)
@@ -95,7 +96,7 @@ int pshmem_team_split_strided(shmem_team_t parent_team, int start, int stride, i
         return ISM_ERR_INVALID;
     struct ism_team *team;
     const enum ism_status status =
-        ism_team_split(parent->members, ISM_CALLED, start, stride, size, &team);
+        ISM_WATCHED(ism_team_split)(parent->members, ISM_CALLED, start, stride, size, &team);
     if (status == ISM_OK)
         *new_team = handle_for(team, num_contexts);
     return split_result(status);
@@ -115,7 +116,7 @@ int pshmem_team_split_2d(shmem_team_t parent_team, int xrange,
     struct ism_team *row;
     struct ism_team *column;
     const enum ism_status status =
-        ism_team_split_2d(parent->members, ISM_CALLED, xrange, &row, &column);
+        ISM_WATCHED(ism_team_split_2d)(parent->members, ISM_CALLED, xrange, &row, &column);
     if (status == ISM_OK) {
         *xaxis_team = handle_for(row, row_contexts);
         *yaxis_team = handle_for(column, column_contexts);
@@ -134,7 +135,9 @@ void pshmem_team_destroy(shmem_team_t team)
                       team == SHMEM_TEAM_WORLD ? "SHMEM_TEAM_WORLD" : "SHMEM_TEAM_SHARED");
     if (found->pes != NULL) {
         ism_osh_release_contexts_of(found);
+        ISM_RACE(mute, true); /* nobody has promised to complete the default context */
         ism_osh_require(ism_quiet(&ism_osh.job, ISM_CALLED, ISM_ALL_PES));
+        ISM_RACE(mute, false);
     }
     ism_handle_drop((uintptr_t)team);
     ism_team_destroy(found->members);
