@@ -73,6 +73,18 @@ struct sockaddr_storage ism_address_of(int fd)
     return plain.any;
 }
 
+bool ism_connection_is_local(int fd)
+{
+    struct sockaddr_storage own = {0};
+    struct sockaddr_storage peer = {0};
+    socklen_t size = sizeof own;
+    if (getsockname(fd, (struct sockaddr *)&own, &size) != 0 ||
+        getpeername(fd, (struct sockaddr *)&peer, &size) != 0)
+        return false;
+    return own.ss_family == AF_UNIX || ism_address_is_loopback(&peer) ||
+           ism_same_host_address(&own, &peer);
+}
+
 bool ism_same_host_address(const struct sockaddr_storage *a, const struct sockaddr_storage *b)
 {
     const union address left = {*a};

@@ -22,6 +22,9 @@ bool ism_address_is_wildcard(const struct sockaddr_storage *address);
 /* The own end of a socket; of family AF_UNSPEC if it has none. */
 struct sockaddr_storage ism_address_of(int fd);
 
+/* Whether both ends of a connection are on this host. */
+bool ism_connection_is_local(int fd);
+
 /* Whether they are equal but for the port. */
 bool ism_same_host_address(const struct sockaddr_storage *a, const struct sockaddr_storage *b);
 

@@ -3,6 +3,7 @@
 #define ISM_BOOTSTRAP_FOREIGN_H
 
 #include "bootstrap/bootstrap.h"
+#include "bootstrap/task.h"
 
 struct ism_introduction {
     int pe;
@@ -10,11 +11,29 @@ struct ism_introduction {
     struct ism_unique_id id; /* not set in a job of one PE */
 };
 
-/* Both are collective, and fail on all PEs if PE 0 cannot listen. */
+/* These are collective, and fail on all PEs if PE 0 cannot listen. */
 enum ism_status ism_pmix_introduce(const struct ism_settings *settings, uint64_t timeout,
                                    struct ism_introduction *introduction);
+enum ism_status ism_pmi_introduce(const struct ism_settings *settings, uint64_t timeout,
+                                  struct ism_introduction *introduction);
 enum ism_status ism_mpi_introduce(const struct ism_settings *settings, const void *comm,
                                   struct ism_introduction *introduction);
+
+/* For the short job in which the tasks of srun or torchrun find each other: where it meets, and
+ * what it does once `control` is open. The second closes `control`. */
+struct ism_rendezvous_info;
+enum ism_status ism_search_plan(const struct ism_task *task, struct ism_rendezvous_info *info);
+enum ism_status ism_search_introduce(struct ism_control *control, const struct ism_task *task,
+                                     const struct ism_settings *settings,
+                                     struct ism_introduction *introduction);
+
+/* Tells a PMI server, if this process has used one, that it ends on purpose. Runs at exit. */
+void ism_pmi_disconnect(void);
+
+bool ism_mpi_is_linked(void);
+
+/* Also true after MPI_Finalize. */
+bool ism_mpi_was_started(void);
 
 /* An MPI that was initialised here is finalized at exit, if the count of channels is back at 0. */
 void ism_mpi_count_client(int change);

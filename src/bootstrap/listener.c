@@ -10,6 +10,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "bootstrap/interface.h"
 
 #define TIME_TO_INTRODUCE (30 * ISM_SECOND)
 #define TIME_WITHOUT_DESCRIPTORS (100 * ISM_MILLISECOND)
@@ -33,6 +34,7 @@ struct ism_pending_connection {
     struct ism_framed_socket socket;
     struct ism_watch watch;
     enum stage stage;
+    bool may_join; /* else it may only return */
     uint64_t deadline;
     struct ism_hello hello;
     unsigned char nonce[ISM_NONCE_SIZE];
@@ -67,6 +69,8 @@ static void dismiss(struct ism_listener *listener, struct ism_pending_connection
 
 static void note_refusal(const struct ism_pending_connection *pending, const char *reason)
 {
+    if (!pending->may_join || pending->hello.ticket != 0)
+        return;
     struct sockaddr_storage peer = {0};
     socklen_t size = sizeof peer;
     getpeername(pending->socket.fd, (struct sockaddr *)&peer, &size);
@@ -88,10 +92,99 @@ static void refuse(struct ism_pending_connection *pending, const char *reason)
     dismiss(pending->listener, pending);
 }
 
+/* A PE of another job that is searching for its own hub is no cause for a warning. */
+static void send_elsewhere(struct ism_pending_connection *pending)
+{
+    ism_framed_socket_send(&pending->socket,
+                           ism_text_message(ISM_MESSAGE_REFUSED, ISM_ERR_CANCELLED,
+                                            "the port serves another job; choose a free port"));
+    dismiss(pending->listener, pending);
+}
+
+static bool is_served_at(const struct ism_rendezvous_info *info,
+                         const struct sockaddr_storage *address)
+{
+    const struct sockaddr_storage bound = ism_address_of(info->listen_fd);
+    if (info->only_these)
+        return ism_addresses_hold(&info->addresses, address);
+    return ism_address_is_wildcard(&bound)
+               ? bound.ss_family == AF_INET6 || address->ss_family == AF_INET
+               : ism_same_host_address(&bound, address);
+}
+
+static void second_socket_ready(void *subject);
+
+static int open_second_socket(struct ism_listener *listener)
+{
+    const struct sockaddr_storage everywhere = ism_address_everywhere(0);
+    const int fd = ism_address_try_listen(&everywhere);
+    listener->second_watch = (struct ism_watch){second_socket_ready, listener, 0};
+    if (fd >= 0 && ism_loop_watch(listener->loop, fd, &listener->second_watch, EPOLLIN))
+        return listener->second_fd = fd;
+    ism_socket_close(fd);
+    return -1;
+}
+
+/* So that a PE can reach the hub when the link that it came by is down. `fd` is the connection of
+ * the first PE from another host. */
+static void open_ways_back(struct ism_listener *listener, int fd)
+{
+    const struct ism_rendezvous_info *info = listener->info;
+    struct ism_addresses *ways = &listener->ways_back;
+    struct ism_addresses found;
+    char unused[256];
+    ism_log_capture(unused, sizeof unused);
+    if (ism_hub_addresses_find(info->wanted, &found) != ISM_OK)
+        found.count = 0;
+    ism_log_capture(NULL, 0);
+    *ways = (struct ism_addresses){1, {ism_address_of(fd)}};
+    ism_addresses_set_port(ways, 0);
+    bool first_serves = !info->frees_port;
+    for (int i = 0; i < found.count && !ism_address_is_loopback(&found.list[i]); i++) {
+        ism_addresses_add(ways, &found.list[i]);
+        first_serves = first_serves && is_served_at(info, &found.list[i]);
+    }
+    const int listen_fd = first_serves ? info->listen_fd : open_second_socket(listener);
+    const struct sockaddr_storage bound = ism_address_of(listen_fd);
+    ism_addresses_set_port(ways, ism_address_port(&bound));
+    if (listen_fd < 0)
+        ways->count = 0;
+}
+
+/* Frees the pending connection, and returns its framed socket with the admission sent. */
+static struct ism_framed_socket let_in(struct ism_pending_connection *pending)
+{
+    struct ism_listener *listener = pending->listener;
+    struct ism_admission admission = {.pid_space = listener->pid_space,
+                                      .pid = getpid(),
+                                      .pe = listener->info->hub_pe,
+                                      .ticket = listener->ticket,
+                                      .ways_back = ism_addresses_pack(&listener->ways_back)};
+    ism_proof_make(&listener->info->secret, ISM_PROVER_HUB, &pending->hello, pending->nonce,
+                   admission.proof);
+    struct ism_framed_socket socket = release(listener, pending);
+    socket.over_ip = true;
+    ism_socket_keep_watch(socket.fd);
+    ism_framed_socket_send(&socket, (struct ism_control_message){ISM_MESSAGE_ADMITTED, 0, 0,
+                                                                 &admission, sizeof admission});
+    return socket;
+}
+
+static void readmit(struct ism_pending_connection *pending)
+{
+    struct ism_hub *hub = pending->listener->hub;
+    const struct ism_hello hello = pending->hello;
+    ism_hub_readmit(hub, &hello, let_in(pending));
+}
+
 static void admit(struct ism_pending_connection *pending)
 {
     struct ism_listener *listener = pending->listener;
     const struct ism_hello hello = pending->hello;
+    if (hello.ticket != 0) {
+        readmit(pending);
+        return;
+    }
     char reason[ISM_REASON_MAX];
     struct ism_text text = ism_text_over(reason, sizeof reason);
     if (!ism_hub_accepts(listener->hub, &hello, &text)) {
@@ -101,15 +194,11 @@ static void admit(struct ism_pending_connection *pending)
             ism_hub_fail(listener->hub, ISM_ERR_MISMATCH, 0, reason);
         return;
     }
-    struct ism_admission admission = {
-        .pid_space = listener->pid_space, .pid = getpid(), .pe = listener->info->hub_pe};
-    ism_proof_make(&listener->info->secret, ISM_PROVER_HUB, &hello, pending->nonce,
-                   admission.proof);
-    struct ism_framed_socket socket = release(listener, pending);
-    socket.over_ip = true;
-    ism_socket_keep_watch(socket.fd);
-    ism_framed_socket_send(&socket, (struct ism_control_message){ISM_MESSAGE_ADMITTED, 0, 0,
-                                                                 &admission, sizeof admission});
+    if (listener->ways_back.count == 0 && listener->info->job == 0 &&
+        !ism_connection_is_local(pending->socket.fd))
+        open_ways_back(listener, pending->socket.fd);
+    listener->n_pes = hello.n_pes;
+    const struct ism_framed_socket socket = let_in(pending);
     struct ism_process process = {.pidfd = -1};
     if (listener->pid_space != 0 && hello.pid_space == listener->pid_space)
         process = hello.n_pes <= FOLLOWED_PES_MAX ? ism_process_follow(hello.pid)
@@ -117,6 +206,15 @@ static void admit(struct ism_pending_connection *pending)
     if (listener->info->frees_port && ism_hub_missing(listener->hub) == 1)
         ism_listener_stop_listening(listener);
     ism_hub_admit(listener->hub, &hello, socket, process);
+}
+
+static bool belongs_here(const struct ism_pending_connection *pending)
+{
+    const struct ism_listener *listener = pending->listener;
+    const struct ism_hello *hello = &pending->hello;
+    if (hello->ticket != 0)
+        return hello->ticket == listener->ticket && hello->n_pes == listener->n_pes;
+    return pending->may_join && hello->job == listener->info->job;
 }
 
 /* Each of the next three returns false once the pending connection is gone. */
@@ -128,7 +226,9 @@ static bool hear_hello(struct ism_pending_connection *pending,
     struct ism_text text = ism_text_over(reason, sizeof reason);
     const enum ism_status status =
         ism_hello_parse(message->data, message->size, &pending->hello, &text);
-    if (status == ISM_ERR_MISMATCH) {
+    if (status == ISM_OK && !belongs_here(pending)) {
+        send_elsewhere(pending);
+    } else if (status == ISM_ERR_MISMATCH) {
         refuse(pending, reason);
     } else if (status == ISM_OK && pending->hello.proof_kind != kind) {
         refuse(pending, "the job keys differ, or only one side has one; give all PEs the same "
@@ -217,10 +317,12 @@ static void make_room(struct ism_listener *listener)
     dismiss(listener, victim != NULL && victim->stage == SILENT ? victim : listener->oldest);
 }
 
-void ism_listener_receive(struct ism_listener *listener, int fd)
+static void receive(struct ism_listener *listener, int fd, bool may_join)
 {
-    while (listener->oldest != NULL &&
-           listener->n_pending >= SPARE_PENDING + ism_hub_missing(listener->hub))
+    /* Any PE may connect again, once there is a way back. */
+    const int expected =
+        listener->ways_back.count > 0 ? listener->n_pes : ism_hub_missing(listener->hub);
+    while (listener->oldest != NULL && listener->n_pending >= SPARE_PENDING + expected)
         make_room(listener);
     struct ism_pending_connection *pending = malloc(sizeof *pending);
     if (pending == NULL) {
@@ -232,6 +334,7 @@ void ism_listener_receive(struct ism_listener *listener, int fd)
         .older = listener->newest,
         .socket = ism_framed_socket_over(fd, ISM_PENDING_PAYLOAD_MAX),
         .watch = {pending_ready, pending, 0},
+        .may_join = may_join,
         .deadline = ism_now() + TIME_TO_INTRODUCE};
     *(listener->newest != NULL ? &listener->newest->newer : &listener->oldest) = pending;
     listener->newest = pending;
@@ -239,6 +342,11 @@ void ism_listener_receive(struct ism_listener *listener, int fd)
     const int on = 1;
     setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
     pending_ready(pending);
+}
+
+void ism_listener_receive(struct ism_listener *listener, int fd)
+{
+    receive(listener, fd, true);
 }
 
 static void run_out_of_descriptors(struct ism_listener *listener)
@@ -256,38 +364,67 @@ static void run_out_of_descriptors(struct ism_listener *listener)
         ism_hub_fail(listener->hub, ISM_ERR_SYSTEM, 0, reason);
     } else {
         ism_loop_watch(listener->loop, listener->info->listen_fd, &listener->watch, 0);
+        ism_loop_watch(listener->loop, listener->second_fd, &listener->second_watch, 0);
         listener->listen_again_at = ism_now() + TIME_WITHOUT_DESCRIPTORS;
     }
+}
+
+/* -1 if there is no connection. */
+static int accept_at(struct ism_listener *listener, int listen_fd)
+{
+    const int fd = ism_socket_accept(listen_fd);
+    if (fd < 0 && (errno == EMFILE || errno == ENFILE || errno == ENOMEM || errno == ENOBUFS))
+        run_out_of_descriptors(listener);
+    else if (fd < 0 && errno == EINVAL) /* the program has shut down the socket that it lent us */
+        ism_listener_stop_listening(listener);
+    return fd;
 }
 
 static void listener_ready(void *subject)
 {
     struct ism_listener *listener = subject;
-    const int fd = ism_socket_accept(listener->info->listen_fd);
-    if (fd >= 0)
+    const int fd = accept_at(listener, listener->info->listen_fd);
+    if (fd < 0)
+        return;
+    const struct sockaddr_storage reached_at = ism_address_of(fd);
+    if (!listener->info->only_these || is_served_at(listener->info, &reached_at))
         ism_listener_receive(listener, fd);
-    else if (errno == EMFILE || errno == ENFILE || errno == ENOMEM || errno == ENOBUFS)
-        run_out_of_descriptors(listener);
-    else if (errno == EINVAL) /* the program has shut down the socket that it lent us */
-        ism_listener_stop_listening(listener);
+    else
+        ism_socket_close(fd);
+}
+
+static void second_socket_ready(void *subject)
+{
+    struct ism_listener *listener = subject;
+    const int fd = accept_at(listener, listener->second_fd);
+    if (fd >= 0)
+        receive(listener, fd, false);
 }
 
 bool ism_listener_open(struct ism_listener *listener)
 {
-    listener->watch = (struct ism_watch){listener_ready, listener, 0};
-    return ism_loop_watch(listener->loop, listener->info->listen_fd, &listener->watch, EPOLLIN);
+    const int fd = listener->info->listen_fd;
+    listener->watch.ready = listener_ready;
+    listener->watch.subject = listener;
+    return (fd < 0 || ism_loop_watch(listener->loop, fd, &listener->watch, EPOLLIN)) &&
+           (listener->second_fd == 0 ||
+            ism_loop_watch(listener->loop, listener->second_fd, &listener->second_watch, EPOLLIN));
 }
 
 void ism_listener_stop_listening(struct ism_listener *listener)
 {
     ism_loop_watch(listener->loop, listener->info->listen_fd, &listener->watch, 0);
     ism_rendezvous_stop_listening(listener->info);
-    listener->listen_again_at = 0;
 }
 
 void ism_listener_close(struct ism_listener *listener)
 {
     ism_listener_stop_listening(listener);
+    if (listener->second_fd != 0) {
+        ism_loop_watch(listener->loop, listener->second_fd, &listener->second_watch, 0);
+        ism_socket_close(listener->second_fd);
+        listener->second_fd = 0;
+    }
     while (listener->oldest != NULL)
         dismiss(listener, listener->oldest);
 }

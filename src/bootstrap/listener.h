@@ -12,6 +12,7 @@ struct ism_listener {
     struct ism_hub *hub;
     struct ism_rendezvous_info *info; /* its listening socket is ours to close */
     uint64_t pid_space;
+    uint64_t ticket; /* random: what a PE that has joined shows to connect again */
 
     /* The rest starts as zero. */
     struct ism_watch watch;
@@ -20,12 +21,18 @@ struct ism_listener {
     int n_pending;
     int n_warnings;
     uint64_t listen_again_at;
+
+    /* For PEs that connect again, once one on another host has joined. */
+    int n_pes;
+    struct ism_addresses ways_back;
+    int second_fd; /* takes only those, if the first socket cannot; else 0 */
+    struct ism_watch second_watch;
 };
 
 /* False with errno set. */
 bool ism_listener_open(struct ism_listener *listener);
 
-/* Takes no more connections. Those that are open stay until ism_listener_close. */
+/* Frees the port at which PEs join. Connections that are open stay until ism_listener_close. */
 void ism_listener_stop_listening(struct ism_listener *listener);
 void ism_listener_close(struct ism_listener *listener);
 

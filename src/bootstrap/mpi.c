@@ -61,6 +61,26 @@ static bool find_functions(struct mpi *mpi)
     return find(symbols, mpi);
 }
 
+bool ism_mpi_is_linked(void)
+{
+    struct mpi mpi;
+    return find_functions(&mpi);
+}
+
+bool ism_mpi_was_started(void)
+{
+    struct mpi mpi;
+    int flag = 0;
+    return find_functions(&mpi) && mpi.Initialized(&flag) == 0 && flag;
+}
+
+/* MVAPICH, Intel MPI and Cray's MPICH keep MPICH's binary interface. */
+static bool is_of_mpich_family(const char *version)
+{
+    return strstr(version, "MPICH") != NULL || strstr(version, "MVAPICH") != NULL ||
+           strstr(version, "Intel") != NULL;
+}
+
 static enum ism_status find_handles(struct mpi *mpi, const void *comm)
 {
     static const struct ism_symbol open_mpi[] = {
@@ -75,7 +95,7 @@ static enum ism_status find_handles(struct mpi *mpi, const void *comm)
     char version[VERSION_TEXT_MAX + 1] = "";
     int length;
     mpi->Get_library_version(version, &length);
-    if (strstr(version, "MPICH") == NULL && strstr(version, "Intel") == NULL)
+    if (!is_of_mpich_family(version))
         return ism_error(ISM_ERR_UNSUPPORTED,
                          "the program's MPI, \"%.*s\", is neither Open MPI nor of the MPICH "
                          "family; broadcast a unique id with it instead",

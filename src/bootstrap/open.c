@@ -22,6 +22,7 @@ struct opening {
     struct ism_control control; /* first, so that it leads here */
     struct ism_rendezvous_info info;
     struct ism_rendezvous *rendezvous; /* the hub, on the PE that hosts it */
+    struct ism_hello hello;
 };
 
 static struct opening *opening_of(struct ism_control *control)
@@ -32,6 +33,13 @@ static struct opening *opening_of(struct ism_control *control)
 static void await_hub(struct ism_control *control)
 {
     ism_rendezvous_await(opening_of(control)->rendezvous);
+}
+
+static bool greet(struct ism_control *control, int fd, uint64_t deadline,
+                  struct ism_framed_socket *socket)
+{
+    const struct opening *opening = opening_of(control);
+    return ism_rendezvous_greet(&opening->info, opening->hello, fd, deadline, socket);
 }
 
 static void release(struct ism_control *control)
@@ -55,6 +63,9 @@ static struct ism_control *create(const struct ism_settings *settings)
     ism_control_init(&opening->control, settings->stall_time, settings->timeout_time);
     opening->control.release = release;
     opening->info.listen_fd = -1;
+    /* The control channel must outlive any one of the links that the user names. */
+    if (settings->links[0] == '\0')
+        memcpy(opening->info.wanted, settings->session_interface, sizeof opening->info.wanted);
     return &opening->control;
 }
 
@@ -96,6 +107,9 @@ static enum ism_status plan_by_address(struct ism_control *control,
                          "PE 0's address \"%s\" has port 0, which the other PEs cannot find; "
                          "choose a port",
                          address);
+    if (status == ISM_OK && control->pe == 0 && ism_address_is_own_name(address, &info->addresses))
+        info->addresses = (struct ism_addresses){
+            1, {ism_address_everywhere(ism_address_port(&info->addresses.list[0]))}};
     return status;
 }
 
@@ -134,34 +148,90 @@ static enum ism_status plan_by_introduction(struct ism_control *control,
     return plan_by_id(control, introduction->pe, introduction->n_pes, &introduction->id);
 }
 
-/* Finds this PE's number, and either the launch info or where to meet. */
-static enum ism_status plan(struct ism_control *control, const struct ism_boot_config *config,
-                            const struct ism_settings *settings, uint64_t timeout,
-                            struct ism_launch_info *launch)
+static enum ism_status join(struct ism_control *control, const struct ism_boot_config *config,
+                            const struct ism_settings *settings,
+                            const struct ism_launch_info *launch);
+
+static uint64_t time_to_connect(const struct ism_boot_config *config,
+                                const struct ism_settings *settings)
+{
+    return config->connect_time != 0 ? config->connect_time : settings->connect_time;
+}
+
+static enum ism_status introduce_by_search(const struct ism_task *task,
+                                           const struct ism_boot_config *config,
+                                           const struct ism_settings *settings,
+                                           struct ism_introduction *introduction)
+{
+    struct ism_control *control = create(settings);
+    if (control == NULL)
+        return ism_memory_error("the job's control channel");
+    control->background = config->background;
+    enum ism_status status = take_place(control, task->pe, task->n_pes);
+    if (status == ISM_OK)
+        status = ism_search_plan(task, &opening_of(control)->info);
+    if (status == ISM_OK)
+        status = join(control, config, settings, NULL);
+    if (status == ISM_OK)
+        return ism_search_introduce(control, task, settings, introduction);
+    ism_control_free(control);
+    return status;
+}
+
+static enum ism_status plan_by_launcher(struct ism_control *control, enum ism_launcher launcher,
+                                        const struct ism_boot_config *config,
+                                        const struct ism_settings *settings)
 {
     struct ism_introduction introduction;
+    struct ism_task task;
+    uint16_t port = 0;
     enum ism_status status;
+    if (launcher == ISM_LAUNCHER_UNUSABLE)
+        return ism_launcher_explain_unusable();
+    if (launcher == ISM_LAUNCHER_PMIX) {
+        status = ism_pmix_introduce(settings, time_to_connect(config, settings), &introduction);
+    } else if (launcher == ISM_LAUNCHER_PMI) {
+        status = ism_pmi_introduce(settings, time_to_connect(config, settings), &introduction);
+    } else if ((status = ism_task_read(launcher, &task)) != ISM_OK) {
+        return status;
+    } else if (ism_boot_address_is_valid(settings->session_address, &port) && port != 0) {
+        opening_of(control)->info.has_launcher = true;
+        return plan_by_address(
+            control, &(struct ism_boot_config){
+                         .pe = task.pe, .n_pes = task.n_pes, .address = settings->session_address});
+    } else {
+        status = introduce_by_search(&task, config, settings, &introduction);
+    }
+    return status == ISM_OK ? plan_by_introduction(control, &introduction) : status;
+}
+
+/* Finds this PE's number, and either oshrun's launch info or where to meet. */
+static enum ism_status plan(struct ism_control *control, const struct ism_boot_config *config,
+                            const struct ism_settings *settings, struct ism_origin_details *details)
+{
     if (config->method == ISM_BOOT_ADDRESS)
         return plan_by_address(control, config);
     if (config->method == ISM_BOOT_UNIQUE_ID)
         return plan_by_id(control, config->pe, config->n_pes, config->unique_id);
 
-    const enum ism_origin origin = ism_origin_of(settings, launch);
+    const enum ism_origin origin = ism_origin_of(settings, details);
     ism_origin_claim(settings);
     if (config->method == ISM_BOOT_MPI) {
-        status = ism_mpi_introduce(settings, config->mpi_comm, &introduction);
-    } else if (origin == ISM_STARTED_BY_PMIX) {
-        status = ism_pmix_introduce(settings, timeout, &introduction);
-    } else if (origin == ISM_STARTED_BY_OSHRUN) {
-        control->under_oshrun = true;
-        return take_place(control, launch->pe, launch->n_pes);
-    } else if (origin == ISM_STARTED_BY_HAND) {
-        return plan_by_hand(control, settings);
-    } else {
-        ism_origin_check_alone();
-        return take_place(control, 0, 1);
+        struct ism_introduction introduction;
+        const enum ism_status status = ism_mpi_introduce(settings, config->mpi_comm, &introduction);
+        return status == ISM_OK ? plan_by_introduction(control, &introduction) : status;
     }
-    return status == ISM_OK ? plan_by_introduction(control, &introduction) : status;
+    if (origin == ISM_STARTED_BY_OTHER_LAUNCHER)
+        return plan_by_launcher(control, details->launcher, config, settings);
+    if (origin == ISM_STARTED_BY_HAND)
+        return plan_by_hand(control, settings);
+    if (origin == ISM_STARTED_BY_OSHRUN) {
+        control->under_oshrun = true;
+        return take_place(control, details->launch.pe, details->launch.n_pes);
+    }
+    if (settings->n_pes != 1 && settings->launcher[0] == '\0')
+        ism_launcher_check_alone();
+    return take_place(control, 0, 1);
 }
 
 static enum ism_status add_protection(struct ism_rendezvous_info *info,
@@ -185,7 +255,7 @@ static enum ism_status add_protection(struct ism_rendezvous_info *info,
 static enum ism_status listen_if_due(struct ism_control *control)
 {
     struct ism_rendezvous_info *info = &opening_of(control)->info;
-    if (info->listen_fd >= 0 || control->pe != 0)
+    if (info->listen_fd >= 0 || control->pe != 0 || info->job != 0)
         return ISM_OK;
     if (!control->background)
         return ism_address_listen(&info->addresses, &info->listen_fd);
@@ -210,11 +280,13 @@ static enum ism_status connect_to_hub(struct ism_control *control, const struct 
         status = ism_rendezvous_dial(info, *hello, &control->socket, &control->hub_process);
         control->local_address = ism_address_of(control->socket.fd);
         control->hub_pe = info->hub_pe;
+        opening_of(control)->hello = *hello;
+        control->hub_addresses = info->ways_back.list;
+        control->n_hub_addresses = info->ways_back.count;
+        control->greet = greet;
         return status;
     }
     control->hub_pe = info->hub_pe = control->pe;
-    if (control->pe != 0)
-        control->local_address = info->addresses.list[0];
     status = ism_rendezvous_start(info, hello, &control->socket, &opening_of(control)->rendezvous);
     if (status == ISM_OK)
         control->await_hub = await_hub;
@@ -247,20 +319,18 @@ static enum ism_status await_welcome(struct ism_control *control, uint64_t deadl
     return status;
 }
 
+/* `launch` counts only under oshrun. */
 static enum ism_status join(struct ism_control *control, const struct ism_boot_config *config,
-                            const struct ism_settings *settings)
+                            const struct ism_settings *settings,
+                            const struct ism_launch_info *launch)
 {
     struct ism_hello hello = {.magic = ISM_PROTOCOL_MAGIC,
                               .protocol = ISM_PROTOCOL_VERSION,
                               .version = ISM_VERSION,
                               .pid = control->pid,
-                              .timeout = config->connect_time != 0 ? config->connect_time
-                                                                   : settings->connect_time,
+                              .timeout = time_to_connect(config, settings),
                               .remind = settings->stall_time};
-    struct ism_launch_info launch = {0};
-    enum ism_status status = plan(control, config, settings, hello.timeout, &launch);
-    if (status != ISM_OK)
-        return status;
+    enum ism_status status;
     if (control->n_pes == 1 && !control->under_oshrun) {
         ism_rendezvous_stop_listening(&opening_of(control)->info);
         control->alone = true;
@@ -277,16 +347,21 @@ static enum ism_status join(struct ism_control *control, const struct ism_boot_c
         const char *said = getenv("ISOMEM_CONNECT_SECONDS");
         if (config->connect_time == 0 && (said == NULL || said[0] == '\0'))
             hello.timeout = 0;
-        status = ism_launcher_connect(&launch, &hello, &control->socket);
+        status = ism_launcher_connect(launch, &hello, &control->socket);
     } else if ((status = add_protection(&opening_of(control)->info, config, settings)) == ISM_OK) {
         status = connect_to_hub(control, &hello);
     }
-    /* The welcome gives PE 0 the hub's address, which is not that of a PE 0 that has dialled. */
+    /* The welcome gives the address at which other hosts reached the hub. That is this PE's too, if
+     * it is on the hub's host. */
     const struct sockaddr_storage own_address = control->local_address;
+    const bool is_remote = status == ISM_OK && !ism_connection_is_local(control->socket.fd);
     if (status == ISM_OK)
         status = await_welcome(control, ism_deadline(start, hello.timeout));
-    if (own_address.ss_family != AF_UNSPEC)
+    if (is_remote) {
+        pthread_mutex_lock(&control->lock);
         control->local_address = own_address;
+        pthread_mutex_unlock(&control->lock);
+    }
     return status;
 }
 
@@ -297,7 +372,10 @@ enum ism_status ism_boot_open(const struct ism_boot_config *config,
     if (opened == NULL)
         return ism_memory_error("the job's control channel");
     opened->background = config->background;
-    const enum ism_status status = join(opened, config, settings);
+    struct ism_origin_details details = {0};
+    enum ism_status status = plan(opened, config, settings, &details);
+    if (status == ISM_OK)
+        status = join(opened, config, settings, &details.launch);
     if (status == ISM_OK)
         *control = opened;
     else

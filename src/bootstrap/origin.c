@@ -6,7 +6,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/log.h"
 #include "base/numbers.h"
 
 /* ISOMEM_LAUNCHER is "<launch info>@<pid>/<identity>": oshrun writes the first part, a PE the
@@ -19,16 +18,17 @@ static const char *claim_in(const struct ism_settings *settings)
 /* A child that is given another number or address is a PE in its own right. */
 static uint64_t identity(const struct ism_settings *settings)
 {
-    const char *parts[] = {settings->session_address, getenv("PMIX_NAMESPACE"),
-                           getenv("PMIX_RANK")};
-    uint64_t digest = ism_digest((uint64_t)settings->pe, (uint64_t)settings->n_pes);
-    for (size_t i = 0; i < ISM_COUNT_OF(parts); i++)
-        digest = ism_digest_bytes(digest, parts[i], parts[i] != NULL ? strlen(parts[i]) + 1 : 0);
-    return digest;
+    uint64_t digest = ism_launcher_identity(ism_launcher_find(true));
+    digest = ism_digest(ism_digest(digest, (uint64_t)settings->pe), (uint64_t)settings->n_pes);
+    return ism_digest_bytes(digest, settings->session_address, strlen(settings->session_address));
 }
 
-enum ism_origin ism_origin_of(const struct ism_settings *settings, struct ism_launch_info *launch)
+enum ism_origin ism_origin_of(const struct ism_settings *settings,
+                              struct ism_origin_details *details)
 {
+    struct ism_origin_details unused;
+    if (details == NULL)
+        details = &unused;
     const char *claim = claim_in(settings);
     bool inherited = false;
     if (claim[0] != '\0') {
@@ -37,16 +37,19 @@ enum ism_origin ism_origin_of(const struct ism_settings *settings, struct ism_la
         if (inherited && end[0] == '/' && strtoull(end + 1, NULL, 16) == identity(settings))
             return ISM_STARTED_ALONE;
     }
-    struct ism_launch_info unused;
-    const bool has_ticket =
-        ism_launch_info_read(settings->launcher, launch != NULL ? launch : &unused);
-    if (has_ticket && !inherited)
+    const bool has_launch_info = ism_launch_info_read(settings->launcher, &details->launch);
+    /* ISOMEM_NPES=1 asks for separate jobs, unless it comes from `oshrun -n 1`. */
+    if (settings->n_pes == 1 && (has_launch_info ? details->launch.n_pes > 1 : settings->pe < 0))
+        return ISM_STARTED_ALONE;
+    if (has_launch_info && !inherited)
         return ISM_STARTED_BY_OSHRUN;
     /* With a launch info and no address, the numbers are those that oshrun gave to an ancestor. */
     if ((settings->pe >= 0 || settings->n_pes >= 0) &&
-        (!has_ticket || settings->session_address[0] != '\0'))
+        (!has_launch_info || settings->session_address[0] != '\0'))
         return ISM_STARTED_BY_HAND;
-    return getenv("PMIX_RANK") != NULL ? ISM_STARTED_BY_PMIX : ISM_STARTED_ALONE;
+    details->launcher = ism_launcher_find(inherited);
+    return details->launcher != ISM_LAUNCHER_NONE ? ISM_STARTED_BY_OTHER_LAUNCHER
+                                                  : ISM_STARTED_ALONE;
 }
 
 void ism_origin_claim(const struct ism_settings *settings)
@@ -65,20 +68,4 @@ void ism_origin_claim(const struct ism_settings *settings)
              (int)getpid(), identity(settings));
     if (strcmp(value, settings->launcher) != 0)
         setenv("ISOMEM_LAUNCHER", value, 1);
-}
-
-void ism_origin_check_alone(void)
-{
-    static const char *const counts[] = {"PMI_SIZE", "OMPI_COMM_WORLD_SIZE",
-                                         "SLURM_STEP_NUM_TASKS"};
-    for (size_t i = 0; i < ISM_COUNT_OF(counts) && getenv("ISOMEM_LAUNCHER") == NULL; i++) {
-        const char *count = getenv(counts[i]);
-        if (count != NULL && strtol(count, NULL, 10) > 1) {
-            ism_log(ISM_LOG_WARN,
-                    "%s=%s, but the launcher offers no PMIx, so this process is a job of one PE; "
-                    "use oshrun, `srun --mpi=pmix` or Open MPI's mpirun, or set ISOMEM_PE",
-                    counts[i], count);
-            return;
-        }
-    }
 }

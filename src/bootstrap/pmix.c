@@ -6,9 +6,10 @@
 
 #if ISM_HAVE_PMIX
 
-#include <limits.h>
+#include <errno.h>
 #include <pmix.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -21,7 +22,7 @@
 
 /* clang-format off */
 #define FUNCTIONS(X) \
-    X(PMIx_Init) X(PMIx_Finalize) X(PMIx_Put) X(PMIx_Commit) X(PMIx_Fence) X(PMIx_Get) \
+    X(PMIx_Init) X(PMIx_Finalize) X(PMIx_Put) X(PMIx_Commit) X(PMIx_Fence_nb) X(PMIx_Get) \
     X(PMIx_Error_string) X(PMIx_Get_version) X(PMIx_Register_event_handler)
 /* clang-format on */
 
@@ -35,6 +36,9 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* guards all of this f
 static pid_t connected_pid;
 static pmix_proc_t self;
 static unsigned n_rounds;
+static bool in_fence;
+static sem_t fence_end;
+static _Atomic pmix_status_t fence_result;
 
 #define ISM_SYMBOL_TABLE struct pmix_api
 static const struct ism_symbol symbols[] = {FUNCTIONS(ISM_SYMBOL){0}};
@@ -61,9 +65,7 @@ static enum ism_status check(pmix_status_t result, const char *call)
     if (result == PMIX_SUCCESS)
         return ISM_OK;
     if (result == PMIX_ERR_TIMEOUT)
-        return ism_error(ISM_ERR_TIMEOUT,
-                         "cannot start the job: not all of the launcher's processes reached init "
-                         "in time; make all of them call it, or raise ISOMEM_CONNECT_SECONDS");
+        return ism_launcher_timed_out();
     return ism_error(ISM_ERR_PEER,
                      "cannot start the job: %s failed with %s; see the launcher's messages, and "
                      "check that its PMIx fits this one, %s",
@@ -150,14 +152,34 @@ static uint32_t get_count(const char *name)
     return count;
 }
 
+static void fence_ended(pmix_status_t result, void *unused)
+{
+    (void)unused;
+    fence_result = result;
+    sem_post(&fence_end); /* publishes the result */
+}
+
+/* The time is our own, since Slurm ignores PMIX_TIMEOUT. A fence cannot be called off, so after a
+ * time-out the connection is of no more use. */
 static enum ism_status fence(uint64_t timeout)
 {
-    pmix_info_t options[] = {
-        {.key = PMIX_COLLECT_DATA, .value = {.type = PMIX_BOOL, .data.flag = true}},
-        {.key = PMIX_TIMEOUT, .value = {.type = PMIX_INT}}};
-    const uint64_t seconds = timeout / ISM_SECOND + 1;
-    options[1].value.data.integer = seconds < INT_MAX ? (int)seconds : INT_MAX;
-    return check(api.PMIx_Fence(NULL, 0, options, timeout != 0 ? 2 : 1), "PMIx_Fence");
+    static pmix_info_t collect = {.key = PMIX_COLLECT_DATA,
+                                  .value = {.type = PMIX_BOOL, .data.flag = true}};
+    if (in_fence)
+        return ism_launcher_timed_out();
+    sem_init(&fence_end, 0, 0);
+    const pmix_status_t result = api.PMIx_Fence_nb(NULL, 0, &collect, 1, fence_ended, NULL);
+    if (result != PMIX_SUCCESS)
+        return result == PMIX_OPERATION_SUCCEEDED ? ISM_OK : check(result, "PMIx_Fence");
+    const uint64_t deadline = ism_deadline(ism_now(), timeout);
+    const struct timespec until = ism_timespec(deadline);
+    int waited;
+    do
+        waited = deadline != 0 ? sem_clockwait(&fence_end, CLOCK_MONOTONIC, &until)
+                               : sem_wait(&fence_end);
+    while (waited != 0 && errno == EINTR);
+    in_fence = waited != 0;
+    return check(in_fence ? PMIX_ERR_TIMEOUT : fence_result, "PMIx_Fence");
 }
 
 static enum ism_status receive_id(const char *key, struct ism_unique_id *id)

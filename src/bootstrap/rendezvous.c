@@ -54,6 +54,9 @@ static enum ism_status prepare(struct ism_listener *listener, const struct ism_h
                                struct ism_framed_socket *socket)
 {
     int ends[2];
+    if (ism_random_fill(&listener->ticket, sizeof listener->ticket) != ISM_OK)
+        return ISM_ERR_SYSTEM;
+    listener->ticket |= 1; /* 0 is none */
     ism_allow_connections((size_t)hello->n_pes);
     listener->loop = ism_socket_adopt(epoll_create1(EPOLL_CLOEXEC));
     const struct ism_hub_host host = {
@@ -64,10 +67,18 @@ static enum ism_status prepare(struct ism_listener *listener, const struct ism_h
     if (listener->loop < 0 || !ism_listener_open(listener) || ism_socket_pair(ends) != 0)
         return ism_system_error(errno, "cannot set up the rendezvous");
 
-    const struct sockaddr_storage address = ism_address_of(listener->info->listen_fd);
-    char hint[256];
-    snprintf(hint, sizeof hint, "PE 0 listens at %s%s", ism_address_text(&address).text,
-             ism_address_is_loopback(&address) ? ", which other hosts cannot reach" : "");
+    struct ism_addresses addresses = listener->info->addresses;
+    if (!listener->info->only_these)
+        addresses = (struct ism_addresses){1, {ism_address_of(listener->info->listen_fd)}};
+    char hint[400];
+    struct ism_text text = ism_text_over(hint, sizeof hint);
+    for (int i = 0; i < addresses.count; i++)
+        ism_text_add(&text, "%s %s", i == 0 ? "PE 0 listens at" : ",",
+                     ism_address_text(&addresses.list[i]).text);
+    if (listener->info->job != 0)
+        ism_text_add(&text, " for the launcher's tasks, which must all call init");
+    else if (ism_address_is_loopback(&addresses.list[0]))
+        ism_text_add(&text, ", which other hosts cannot reach");
     ism_hub_set_hint(listener->hub, hint);
     *socket = ism_framed_socket_over(ends[0], ISM_MEMBER_PAYLOAD_MAX);
     ism_hub_admit(listener->hub, hello, ism_framed_socket_over(ends[1], 0),
@@ -85,6 +96,7 @@ enum ism_status ism_rendezvous_start(struct ism_rendezvous_info *info,
         return ism_memory_error("the rendezvous");
     *rendezvous =
         (struct ism_rendezvous){.listener = {.info = info, .pid_space = hello->pid_space}};
+    rendezvous->listener.loop = -1;
     pthread_mutex_init(&rendezvous->joining, NULL);
     enum ism_status status = prepare(&rendezvous->listener, hello, socket);
     if (status == ISM_OK)

@@ -2,6 +2,7 @@
 #ifndef ISM_BOOTSTRAP_RENDEZVOUS_INFO_H
 #define ISM_BOOTSTRAP_RENDEZVOUS_INFO_H
 
+#include "base/numbers.h"
 #include "bootstrap/address.h"
 #include "bootstrap/bootstrap.h"
 #include "bootstrap/proof.h"
@@ -16,9 +17,29 @@ struct ism_rendezvous_info {
     bool listener_is_lent;          /* the program keeps a copy */
     bool frees_port;                /* once all have joined, since another job may want it */
     bool has_launcher;              /* which gathers the PEs' output */
+    bool only_these;                /* what arrives at another of PE 0's addresses is turned away */
     struct ism_secret secret;
     struct ism_tls *tls;
+
+    /* If not 0, the hub is at one of the ports that ism_job_port derives from this, and
+     * `addresses` have the first. */
+    uint64_t job;
+
+    /* For a PE that connects again. The hub offers the interfaces that `wanted` allows. */
+    char wanted[ISM_SETTING_TEXT_MAX];
+    uint64_t ticket;
+    struct ism_addresses ways_back; /* on a PE that has dialled */
 };
+
+enum {
+    ISM_JOB_PORTS = 8
+};
+
+/* Below the ports that the kernel and Kubernetes hand out. `index` is below ISM_JOB_PORTS. */
+static inline uint16_t ism_job_port(uint64_t job, int index)
+{
+    return (uint16_t)(20000 + ism_digest(job, (uint64_t)index) % 10000);
+}
 
 /* Frees the port at once, even if a child that is about to exec still has the descriptor. */
 static inline void ism_rendezvous_stop_listening(struct ism_rendezvous_info *info)
@@ -42,5 +63,9 @@ enum ism_status ism_unique_id_open(const struct ism_unique_id *id, int pe, bool 
 enum ism_status ism_rendezvous_dial(struct ism_rendezvous_info *info, struct ism_hello hello,
                                     struct ism_framed_socket *socket,
                                     struct ism_process *hub_process);
+
+/* As ism_control.greet, for a PE that ism_rendezvous_dial has admitted with that hello. */
+bool ism_rendezvous_greet(const struct ism_rendezvous_info *info, struct ism_hello hello, int fd,
+                          uint64_t deadline, struct ism_framed_socket *socket);
 
 #endif

@@ -43,6 +43,13 @@ struct ism_control {
      * all PEs its verdict. `release` frees what opened the channel, this struct included. */
     void (*await_hub)(struct ism_control *control);
     void (*release)(struct ism_control *control);
+    /* Also from the bootstrap, on a PE that has dialled: where the hub takes further connections
+     * from it, the first being the address that it came by. `greet` takes over a socket that is
+     * connected to one of them, and has it admitted by the deadline. It logs no failure. */
+    const struct sockaddr_storage *hub_addresses;
+    int n_hub_addresses;
+    bool (*greet)(struct ism_control *control, int fd, uint64_t deadline,
+                  struct ism_framed_socket *socket);
     struct ism_process hub_process;
     pthread_t thread;
     atomic_bool has_thread; /* who clears it joins or detaches; setting it publishes `thread` */

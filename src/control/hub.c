@@ -211,8 +211,11 @@ static void note_timeout(struct ism_hub *hub, const struct ism_hello *hello)
 
 static void note_address(struct ism_hub *hub, int fd)
 {
-    if (hub->reached_at.ss_family == AF_UNSPEC || ism_address_is_loopback(&hub->reached_at))
+    /* A PE of this host reaches any of its addresses, so its choice counts only for want of one. */
+    if (!hub->reached_from_afar) {
         hub->reached_at = ism_address_of(fd);
+        hub->reached_from_afar = !ism_connection_is_local(fd);
+    }
     if (hub->check_at == 0)
         hub->check_at = ism_now() + ISM_SECOND;
 }
@@ -221,10 +224,10 @@ static void welcome(struct ism_hub *hub)
 {
     hub->join_by = hub->remind_at = 0;
     for (int pe = 0; pe < hub->n_pes; pe++)
-        ism_hub_member_send(&hub->members[pe], (struct ism_control_message){
-                                                   .type = ISM_MESSAGE_WELCOME,
-                                                   .data = &hub->reached_at,
-                                                   .size = pe == 0 ? sizeof hub->reached_at : 0});
+        ism_hub_member_send(&hub->members[pe],
+                            (struct ism_control_message){.type = ISM_MESSAGE_WELCOME,
+                                                         .data = &hub->reached_at,
+                                                         .size = sizeof hub->reached_at});
 }
 
 void ism_hub_admit(struct ism_hub *hub, const struct ism_hello *hello,
@@ -250,6 +253,13 @@ void ism_hub_admit(struct ism_hub *hub, const struct ism_hello *hello,
     } else if (hub->n_joined == hub->n_pes) {
         welcome(hub);
     }
+}
+
+void ism_hub_readmit(struct ism_hub *hub, const struct ism_hello *hello,
+                     struct ism_framed_socket socket)
+{
+    (void)hub, (void)hello;
+    ism_framed_socket_close(&socket); /* one connection serves a PE */
 }
 
 void ism_hub_process_ended(struct ism_hub *hub, int pe, pid_t pid, int wait_status)

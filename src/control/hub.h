@@ -58,6 +58,10 @@ bool ism_hub_accepts(const struct ism_hub *hub, const struct ism_hello *hello,
 void ism_hub_admit(struct ism_hub *hub, const struct ism_hello *hello,
                    struct ism_framed_socket socket, struct ism_process process);
 
+/* Takes over a further connection of a PE that has joined. */
+void ism_hub_readmit(struct ism_hub *hub, const struct ism_hello *hello,
+                     struct ism_framed_socket socket);
+
 /* Adds to the message of a time-out at start. */
 void ism_hub_set_hint(struct ism_hub *hub, const char *hint);
 

@@ -34,6 +34,7 @@ struct ism_hub {
     int n_connected;
     struct ism_hub_member *members;
     struct sockaddr_storage reached_at;
+    bool reached_from_afar;
     char version[16];
     char hint[ISM_REASON_MAX / 2];
 

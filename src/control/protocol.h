@@ -7,7 +7,7 @@
 
 enum {
     ISM_PROTOCOL_MAGIC = 0x6d6f7369,
-    ISM_PROTOCOL_VERSION = 1,
+    ISM_PROTOCOL_VERSION = 2,
     ISM_GATHER_MAX = 256,
     ISM_KEY_SIZE = 64,
     ISM_VALUE_MAX = 16 << 20,
@@ -46,7 +46,7 @@ enum ism_message_type {
     ISM_MESSAGE_CLOSE,
     ISM_MESSAGE_ABANDON,
     /* From the hub. */
-    ISM_MESSAGE_WELCOME, /* for PE 0, the address that it was reached at */
+    ISM_MESSAGE_WELCOME, /* the address that the hub was reached at */
     ISM_MESSAGE_REPLY,   /* value: an ism_status; the result */
     ISM_MESSAGE_QUERY,
     ISM_MESSAGE_FAILED,    /* value: an ism_status; the reason, unless a launcher prints it */
@@ -74,7 +74,18 @@ struct ism_hello {
     uint64_t timeout;   /* nanoseconds that it waits for the others to join; 0: for ever */
     uint64_t waited;    /* how much of that has passed */
     uint64_t remind;    /* nanoseconds after which the missing are named; 0: never */
+    uint64_t job;       /* tells apart jobs that search for their hub; else 0 */
+    uint64_t ticket;    /* of a PE that has joined and connects again; else 0 */
     unsigned char nonce[ISM_NONCE_SIZE];
+};
+
+/* Addresses of one host with one port, small enough for a unique id. */
+struct ism_packed_addresses {
+    uint32_t scope; /* of the first, if it is link-local */
+    uint16_t port;
+    uint16_t are_ipv6; /* a bit for each */
+    uint8_t count;
+    unsigned char bytes[75];
 };
 
 /* The hub's answer to a PE that it admits. */
@@ -83,6 +94,10 @@ struct ism_admission {
     uint64_t pid_space;
     int32_t pid;
     int32_t pe; /* that runs the hub */
+    /* With which, and where, the PE may connect again. */
+    uint64_t ticket;
+    struct ism_packed_addresses ways_back;
+    uint32_t unused;
 };
 
 #endif

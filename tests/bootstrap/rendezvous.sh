@@ -107,7 +107,7 @@ case_misfits_are_refused_and_the_job_goes_on() {
     n_pes=3 start_as larger 2 open
     finish larger 3 '^isomem: PE 2: .*PE counts differ: PE 2 says 3 PEs, but PE 0 says 2'
     run stranger "$port" protocol
-    expect out 'speaks start-up protocol 2, but the job speaks 1'
+    expect out 'speaks start-up protocol [0-9]+, but the job speaks [0-9]+'
     run stranger "$port" version
     expect out 'library versions differ: PE 1 has isomem 99.1.0'
     start 1 open close
@@ -175,12 +175,6 @@ case_program_started_by_a_pe_is_alone() {
     start_all open 'system=actor open hello close' gather close
     finish_all 0
     expect out '^PE 0 of 1$'
-}
-
-case_launcher_without_pmix_gets_a_warning() {
-    run env PMI_SIZE=4 actor open hello close
-    expect out '^PE 0 of 1$'
-    expect err 'PMI_SIZE=4, but the launcher offers no PMIx'
 }
 
 run_cases "$@"

@@ -15,7 +15,7 @@ case_healthy_host() {
     expect_count 0 err .
     expect findings '^ok settings:'
     expect findings '^ok interface: up: .*net0 192\.0\.2\.7'
-    expect findings '^ok interface: .*PE 0 listens on net0, at 192\.0\.2\.7'
+    expect findings '^ok interface: .*PE 0 listens at 192\.0\.2\.7'
     expect findings '^ok self-test: shared memory'
     expect_count 4 findings '^(ok|remark) library: '
 }

@@ -4,8 +4,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/interfaces.h"
 #include "base/text.h"
 #include "bootstrap/address.h"
+#include "bootstrap/bootstrap.h"
 #include "bootstrap/interface.h"
 #include "checks.h"
 
@@ -36,18 +38,23 @@ static void list_interfaces(struct findings *findings)
 void check_interfaces(struct checkup *checkup)
 {
     list_interfaces(&checkup->findings);
-    struct ism_interface chosen;
+    struct ism_addresses chosen;
+    const char *wanted = checkup->settings.session_interface;
     findings_listen(&checkup->findings, SEVERITY_PROBLEM, "interface",
                     "name one in SHMEM_UID_SOCK_IFNAME");
-    const enum ism_status status =
-        ism_interface_choose(checkup->settings.session_interface, &chosen);
+    const enum ism_status status = ism_boot_address_is_valid(wanted, NULL)
+                                       ? ism_address_resolve(wanted, &chosen)
+                                       : ism_hub_addresses_choose(wanted, &chosen);
     findings_stop_listening();
     if (status != ISM_OK)
         return;
-    checkup->address = chosen.address;
+    checkup->address = chosen.list[0];
+    char buffer[400];
+    struct ism_text list = ism_text_over(buffer, sizeof buffer);
+    for (int i = 0; i < chosen.count; i++)
+        ism_text_add(&list, "%s%s", i > 0 ? ", " : "", host_text(&chosen.list[i]).text);
     findings_add(&checkup->findings, SEVERITY_OK, "interface", NULL,
-                 "given no address, PE 0 listens on %s, at %s", chosen.name,
-                 host_text(&chosen.address).text);
+                 "given no address, PE 0 listens at %s", buffer);
 }
 
 /* 0, or why the address cannot be bound. */
