@@ -106,14 +106,19 @@ void *resize(void *memory, size_t count, size_t size)
     return require_memory(realloc(memory, count * size));
 }
 
-char *format_text(const char *format, ...)
+char *format_text_va(const char *format, va_list arguments)
 {
     char *text;
+    return require_memory(vasprintf(&text, format, arguments) >= 0 ? text : NULL);
+}
+
+char *format_text(const char *format, ...)
+{
     va_list arguments;
     va_start(arguments, format);
-    const int length = vasprintf(&text, format, arguments);
+    char *text = format_text_va(format, arguments);
     va_end(arguments);
-    return require_memory(length >= 0 ? text : NULL);
+    return text;
 }
 
 void add(struct command_line *command, const char *word)

@@ -3,6 +3,7 @@
 #ifndef OSHCC_WRAPPER_H
 #define OSHCC_WRAPPER_H
 
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -43,9 +44,10 @@ bool is_one_of(const char *word, const char *const *list);
 /* Whether an option's value is the next argument. */
 bool takes_value(const char *word);
 
-/* These three end the program when memory runs out. */
+/* These end the program when memory runs out. */
 void *resize(void *memory, size_t count, size_t size);
 __attribute__((format(printf, 1, 2))) char *format_text(const char *format, ...);
+__attribute__((format(printf, 1, 0))) char *format_text_va(const char *format, va_list arguments);
 void add(struct command_line *command, const char *word);
 
 /* Answers a call for help by ending the program. Otherwise it gives the root of our tree. */
