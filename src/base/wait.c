@@ -13,8 +13,9 @@
 enum {
     /* A reply from a peer that is already running arrives within these; a pause would delay it. */
     TIGHT_SPINS = 64,
-    SPINS = 512,        /* as polls of the network, these outlast a round trip over TCP */
-    SLEEP_FRACTION = 16 /* a sleep adds at most this fraction to a wait that nobody rings for */
+    SPINS = 512,         /* as polls of the network, these outlast a round trip over TCP */
+    SPINS_PER_POLL = 32, /* in a wait for a neighbour */
+    SLEEP_FRACTION = 16  /* a sleep adds at most this fraction to a wait that nobody rings for */
 };
 
 static const uint64_t yield_time = ISM_MILLISECOND;
@@ -253,7 +254,7 @@ static ISM_NOINLINE bool spin_politely(struct ism_wait *wait)
         return pause_slowly(wait);
     wait->pauses++;
     void *network = network_of(waits);
-    if (network != NULL)
+    if (network != NULL && (!wait->is_for_neighbour || wait->pauses % SPINS_PER_POLL == 0))
         wait->heard |= waits->poll(network);
     else
         ism_cpu_relax();

@@ -63,9 +63,10 @@ struct ism_wait {
     const char *call; /* NULL: never a stall, and left out of reports */
     int peer;         /* whom it waits for; may change during the wait */
     unsigned pauses;
-    uint64_t deadline;   /* optional, on the clock of ism_now */
-    bool sleeps_at_once; /* for what takes too long to spin on */
-    bool ignores_cancel; /* for what must be seen to its end */
+    uint64_t deadline;     /* optional, on the clock of ism_now */
+    bool sleeps_at_once;   /* for what takes too long to spin on */
+    bool is_for_neighbour; /* a PE of this host ends it, so it seldom polls the network */
+    bool ignores_cancel;   /* for what must be seen to its end */
     /* Optional: a bell to sleep on instead of the PE's. Whoever ends the wait rings it, so the wait
      * seldom wakes up to look, and one ring can wake many PEs. */
     struct ism_bell *bell;

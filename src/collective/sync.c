@@ -24,6 +24,7 @@ ISM_NOINLINE const struct ism_sync_message *ism_sync_message_wait(const struct i
     const uint16_t sequence = team->sequence;
     struct ism_wait wait = ism_wait_begin(&team->job->waits, call, team->members[local_rank].pe);
     wait.bell = bell;
+    wait.is_for_neighbour = true;
     while (!ism_sync_message_is_posted(message, sequence) && ism_wait_pause(&wait)) {
     }
     return ism_wait_end(&wait) == ISM_OK ? message : NULL;

@@ -110,7 +110,10 @@ ISM_INLINE bool ism_variable_spin(const struct ism_job *job, struct ism_variable
     if (accepted >> ism_integer_outcome(variable, *seen, value) & 1)
         return true;
     const uint64_t first = *seen;
-    for (unsigned spins = 512; *seen == first && spins != 0 && ism_waits_may_spin(&job->waits);
+    /* With a network open, a neighbour still answers sooner than one poll would end. */
+    const bool has_neighbours = job->n_local > 1 && !job->waits.oversubscribed;
+    for (unsigned spins = 512;
+         *seen == first && spins != 0 && (ism_waits_may_spin(&job->waits) || has_neighbours);
          spins--)
         *seen = ism_atomic_load(variable.address, variable.width);
     return accepted >> ism_integer_outcome(variable, *seen, value) & 1;
