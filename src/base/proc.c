@@ -79,27 +79,52 @@ bool ism_proc_stat(const char *folder, pid_t id, struct ism_proc_stat *stat)
     return last >= THREADS;
 }
 
-size_t ism_proc_readable(const void *start, size_t size, bool *writable)
+bool ism_proc_each_mapping(bool (*visit)(const struct ism_proc_mapping *mapping, void *context),
+                           void *context)
 {
-    *writable = true;
     FILE *maps = fopen("/proc/self/maps", "re");
     if (maps == NULL)
-        return size;
-    uintptr_t reached = (uintptr_t)start;
+        return false;
     char *line = NULL;
     size_t capacity = 0;
-    while (reached - (uintptr_t)start < size && getline(&line, &capacity, maps) > 0) {
-        char *rest; /* a line starts with "first-last rw" */
-        const uintptr_t first = strtoull(line, &rest, 16);
-        const uintptr_t last = strtoull(rest + 1, &rest, 16);
-        if (last <= reached)
-            continue;
-        if (first > reached || rest[1] != 'r')
-            break;
-        *writable &= rest[2] == 'w';
-        reached = last;
+    for (bool goes_on = true; goes_on && getline(&line, &capacity, maps) > 0;) {
+        char *rest; /* start-end access offset device inode */
+        struct ism_proc_mapping mapping = {.start = strtoull(line, &rest, 16)};
+        mapping.end = strtoull(rest + 1, &rest, 16);
+        snprintf(mapping.access, sizeof mapping.access, "%.4s", rest + 1);
+        for (int skipped = 0; skipped < 3; skipped++)
+            rest += 1 + strcspn(rest + 1, " ");
+        mapping.inode = strtoull(rest, NULL, 10);
+        goes_on = visit(&mapping, context);
     }
     free(line);
     fclose(maps);
-    return ism_min(size, reached - (uintptr_t)start);
+    return true;
+}
+
+struct readable_run {
+    uintptr_t reached;
+    uintptr_t end;
+    bool writable;
+};
+
+static bool extend_run(const struct ism_proc_mapping *mapping, void *context)
+{
+    struct readable_run *run = context;
+    if (mapping->end <= run->reached)
+        return true;
+    if (run->reached >= run->end || mapping->start > run->reached || mapping->access[0] != 'r')
+        return false;
+    run->writable &= mapping->access[1] == 'w';
+    run->reached = mapping->end;
+    return true;
+}
+
+size_t ism_proc_readable(const void *start, size_t size, bool *writable)
+{
+    const uintptr_t first = (uintptr_t)start;
+    struct readable_run run = {first, first + ism_min(size, UINTPTR_MAX - first), true};
+    const bool known = ism_proc_each_mapping(extend_run, &run);
+    *writable = run.writable;
+    return known ? ism_min(size, run.reached - first) : size;
 }

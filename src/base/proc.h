@@ -30,6 +30,18 @@ struct ism_proc_stat {
 /* `folder` is /proc or /proc/self/task, and id 0 this process. False if there is no such entry. */
 bool ism_proc_stat(const char *folder, pid_t id, struct ism_proc_stat *stat);
 
+/* A line of /proc/self/maps. */
+struct ism_proc_mapping {
+    uintptr_t start;
+    uintptr_t end;
+    char access[5]; /* such as "rw-p" */
+    uint64_t inode; /* 0 without a file */
+};
+
+/* In rising order, while `visit` gives true. False without /proc. */
+bool ism_proc_each_mapping(bool (*visit)(const struct ism_proc_mapping *mapping, void *context),
+                           void *context);
+
 /* How many of the bytes from `start` on this process can read, and whether it can write all those.
  * Without /proc, all of both. */
 size_t ism_proc_readable(const void *start, size_t size, bool *writable);

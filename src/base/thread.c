@@ -1,6 +1,8 @@
 #include "base/thread.h"
 
 #include <signal.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/log.h"
@@ -33,4 +35,9 @@ bool ism_lock_within(pthread_mutex_t *mutex, uint64_t time)
     const struct timespec limit =
         ism_timespec((uint64_t)now.tv_sec * ISM_SECOND + (uint64_t)now.tv_nsec + time);
     return pthread_mutex_timedlock(mutex, &limit) == 0;
+}
+
+int ism_thread_id(void)
+{
+    return (int)syscall(SYS_gettid); /* glibc has gettid only from 2.30 on */
 }

@@ -14,6 +14,9 @@
 enum ism_status ism_thread_start(pthread_t *thread, const char *name, void *(*body)(void *),
                                  void *argument);
 
+/* The kernel's number for this thread. */
+int ism_thread_id(void);
+
 /* False if the mutex is still taken after `time` nanoseconds. */
 bool ism_lock_within(pthread_mutex_t *mutex, uint64_t time);
 

@@ -18,27 +18,32 @@ static struct ism_range lane_of(const struct allreduce *all, int member)
     return ism_slice(all->reduction.size, all->lanes, member);
 }
 
-static const char *operand(const struct allreduce *all, int member)
+static const char *operand(const struct allreduce *all, int member, struct ism_range block,
+                           char *spare)
 {
     return member == all->reduction.team->local_rank
-               ? all->source
-               : ism_reduction_source(&all->reduction, member);
+               ? all->source + block.offset
+               : ism_reduction_read(&all->reduction, member, block, spare);
 }
 
 /* Reads a block of every source before it writes that of the dest, since the two may be the same.
- */
-static const char *reduce_block(const struct allreduce *all, struct ism_range block, int receiver)
+ * The result lies in the receiver's dest, and where that is not mapped also in `partial`. */
+static const char *reduce_block(const struct allreduce *all, struct ism_range block, int receiver,
+                                char *partial)
 {
     const struct ism_reduction *reduction = &all->reduction;
-    const int members = reduction->team->n_local;
-    alignas(ISM_CACHE_LINE) char partial[ISM_REDUCE_BLOCK];
-    char *result = ism_reduction_dest(reduction, receiver) + block.offset;
-    const char *left = operand(all, 0) + block.offset;
-    for (int member = 1; member < members; member++) {
-        reduction->kernel(member == members - 1 ? result : partial, left,
-                          operand(all, member) + block.offset, block.size / reduction->width);
+    const struct ism_team *team = reduction->team;
+    alignas(ISM_CACHE_LINE) char spare[ISM_REDUCE_BLOCK];
+    char *dest = ism_place_pointer(team->job, reduction->places.dest, team->members[receiver].pe);
+    char *result = dest != NULL ? dest + block.offset : partial;
+    const char *left = operand(all, 0, block, partial);
+    for (int member = 1; member < team->n_local; member++) {
+        reduction->kernel(member == team->n_local - 1 ? result : partial, left,
+                          operand(all, member, block, spare), block.size / reduction->width);
         left = partial;
     }
+    if (dest == NULL)
+        ism_reduction_write(reduction, receiver, block, result);
     return result;
 }
 
@@ -61,11 +66,10 @@ static void reduce_range(const struct allreduce *all, struct ism_range range, in
     for (size_t done = 0; done < range.size; done += ISM_REDUCE_BLOCK) {
         const struct ism_range block = {range.offset + done,
                                         ism_min(ISM_REDUCE_BLOCK, range.size - done)};
-        const char *result = reduce_block(all, block, receiver);
+        alignas(ISM_CACHE_LINE) char partial[ISM_REDUCE_BLOCK];
+        const char *result = reduce_block(all, block, receiver, partial);
         for (int i = 1; i < team->n_local && team->n_hosts == 1; i++)
-            ism_copy_for_reader(
-                ism_reduction_dest(&all->reduction, (receiver + i) % team->n_local) + block.offset,
-                result, block.size);
+            ism_reduction_write(&all->reduction, (receiver + i) % team->n_local, block, result);
     }
     if (team->job->trace != NULL && range.size != 0)
         trace_block(team, start, range.size, receiver);

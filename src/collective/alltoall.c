@@ -160,11 +160,17 @@ static enum ism_status send_bundle(const struct alltoall *all, int host, char *b
     const struct ism_team *team = all->team;
     char *next = bundle;
     for (int from = 0; from < team->n_local; from++) {
-        const char *source =
-            from == team->local_rank ? all->buffers->source : ism_published_source(team, from);
-        for (int to = 0; to < ism_roster_count(team->roster, host); to++, next += all->block)
-            ism_copy(next, source + (size_t)ism_roster_rank(team->roster, host, to) * all->block,
-                     all->block);
+        const struct ism_pair pair = {team, all->call, team->members[from].pe};
+        for (int to = 0; to < ism_roster_count(team->roster, host); to++, next += all->block) {
+            const size_t at = (size_t)ism_roster_rank(team->roster, host, to) * all->block;
+            const char *block =
+                from == team->local_rank
+                    ? (const char *)all->buffers->source + at
+                    : ism_pair_read(pair, ism_place_plus(ism_published_source(team, from), at),
+                                    all->block, next);
+            if (block != next)
+                ism_copy(next, block, all->block);
+        }
     }
     return ism_pair_send(pair_with_agent(all, host), bundle, (size_t)(next - bundle));
 }
@@ -184,7 +190,8 @@ static enum ism_status receive_bundle(const struct alltoall *all, int host, stru
         const struct ism_place place =
             ism_place_plus(dest, (size_t)ism_roster_rank(team->roster, host, from) * all->block);
         for (int to = 0; to < team->n_local; to++, next += all->block)
-            ism_copy(ism_place_pointer(team->job, place, team->members[to].pe), next, all->block);
+            ism_pair_write((struct ism_pair){team, all->call, team->members[to].pe}, place, next,
+                           all->block);
     }
     ism_pair_discard(pair, message);
     return ISM_OK;

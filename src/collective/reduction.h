@@ -56,16 +56,25 @@ static inline void ism_reduction_publish(struct ism_reduction *reduction,
     ism_publish_source(reduction->team, reduction->places.source);
 }
 
-/* The buffers of a member on this host, which it shares with others. */
-static inline const char *ism_reduction_source(const struct ism_reduction *reduction, int member)
+static inline struct ism_pair ism_reduction_pair(const struct ism_reduction *reduction, int member)
 {
-    return ism_published_source(reduction->team, member);
+    return (struct ism_pair){reduction->team, reduction->call, reduction->team->members[member].pe};
 }
 
-static inline char *ism_reduction_dest(const struct ism_reduction *reduction, int member)
+/* A block of the buffers of a member on this host; see ism_pair_read. */
+static inline const char *ism_reduction_read(const struct ism_reduction *reduction, int member,
+                                             struct ism_range block, char *spare)
 {
-    const struct ism_team *team = reduction->team;
-    return ism_place_pointer(team->job, reduction->places.dest, team->members[member].pe);
+    const struct ism_place source = ism_published_source(reduction->team, member);
+    return ism_pair_read(ism_reduction_pair(reduction, member),
+                         ism_place_plus(source, block.offset), block.size, spare);
+}
+
+static inline void ism_reduction_write(const struct ism_reduction *reduction, int member,
+                                       struct ism_range block, const char *result)
+{
+    ism_pair_write(ism_reduction_pair(reduction, member),
+                   ism_place_plus(reduction->places.dest, block.offset), result, block.size);
 }
 
 /* The all-reduce of a range of the `source` places into dest, among the members that have this

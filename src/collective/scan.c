@@ -35,17 +35,19 @@ static void scan_block(const struct ism_reduction *reduction, size_t offset, siz
                        bool inclusive)
 {
     alignas(ISM_CACHE_LINE) char sums[2][ISM_REDUCE_BLOCK];
+    alignas(ISM_CACHE_LINE) char spare[ISM_REDUCE_BLOCK];
+    const struct ism_range block = {offset, size};
     if (!inclusive)
         memset(sums[1], 0, size);
     for (int member = 0; member < reduction->team->n_local; member++) {
-        const char *source = ism_reduction_source(reduction, member) + offset;
+        const char *source = ism_reduction_read(reduction, member, block, spare);
         char *sum = sums[member % 2];
         const char *before = sums[1 - member % 2];
         if (member == 0)
             memcpy(sum, source, size);
         else
             reduction->kernel(sum, before, source, size / reduction->width);
-        memcpy(ism_reduction_dest(reduction, member) + offset, inclusive ? sum : before, size);
+        ism_reduction_write(reduction, member, block, inclusive ? sum : before);
     }
 }
 

@@ -2,6 +2,7 @@
 #ifndef ISM_COLLECTIVE_TRANSFER_H
 #define ISM_COLLECTIVE_TRANSFER_H
 
+#include "base/copy.h"
 #include "collective/team_state.h"
 #include "core/address.h"
 
@@ -20,10 +21,9 @@ static inline void ism_publish_source(const struct ism_team *team, struct ism_pl
         slot->source = source;
 }
 
-static inline const char *ism_published_source(const struct ism_team *team, int local_rank)
+static inline struct ism_place ism_published_source(const struct ism_team *team, int local_rank)
 {
-    const struct ism_member *member = &team->members[local_rank];
-    return ism_place_pointer(team->job, member->slot->source, member->pe);
+    return team->members[local_rank].slot->source;
 }
 
 /* Two members, and the call that they are in. */
@@ -38,6 +38,28 @@ enum ism_status ism_pair_put(struct ism_pair pair, struct ism_place dest, const 
                              size_t size);
 enum ism_status ism_pair_get(struct ism_pair pair, void *dest, struct ism_place source,
                              size_t size);
+
+/* For a member on this host, whose memory is mapped unless its globals are private. Reading gives
+ * the bytes where they lie, or else in `spare`. Neither can fail. */
+static inline const char *ism_pair_read(struct ism_pair pair, struct ism_place source, size_t size,
+                                        char *spare)
+{
+    const char *mapped = ism_place_pointer(pair.team->job, source, pair.pe);
+    if (ISM_LIKELY(mapped != NULL))
+        return mapped;
+    (void)ism_pair_get(pair, spare, source, size);
+    return spare;
+}
+
+static inline void ism_pair_write(struct ism_pair pair, struct ism_place dest, const void *source,
+                                  size_t size)
+{
+    char *mapped = ism_place_pointer(pair.team->job, dest, pair.pe);
+    if (ISM_LIKELY(mapped != NULL))
+        ism_copy_for_reader(mapped, source, size);
+    else
+        (void)ism_pair_put(pair, dest, source, size);
+}
 
 /* `dest` is filled after a quiet. */
 enum ism_status ism_pair_start_get(struct ism_pair pair, void *dest, struct ism_place source,

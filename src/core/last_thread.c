@@ -43,7 +43,7 @@ static void count_thread(int id, void *context)
     if (!ism_proc_stat(tasks, id, &thread))
         return;
     tally->listed++;
-    if (thread.is_zombie || id == gettid())
+    if (thread.is_zombie || id == ism_thread_id())
         return;
     /* The program's threads inherit its name, which may look like one of ours. */
     const bool renamed = strcmp(thread.name, tally->first.name) != 0;

@@ -1,49 +1,14 @@
 #include "transport/shm/freeze.h"
 
 #include <errno.h>
-#include <stdio.h>
-#include <string.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/proc.h"
+#include "transport/shm/threads.h"
 
-/* What is true of at least one of the other threads. */
-struct threads {
-    bool ours_may_write;
-    bool may_write;
-    bool blocks_faults;
-    bool has_fault_pending;
-};
-
-static bool lists_fault(int thread, const char *key)
-{
-    char file[32];
-    snprintf(file, sizeof file, "%d/status", thread);
-    return (ism_read_number("/proc/self/task", file, key, 16, 0) >> (SIGSEGV - 1) & 1) != 0;
-}
-
-static void inspect(int thread, void *context)
-{
-    static const char own_prefix[] = "isomem-";
-    struct threads *threads = context;
-    struct ism_proc_stat stat;
-    if (thread == gettid() || !ism_proc_stat("/proc/self/task", thread, &stat) ||
-        (strncmp(stat.name, own_prefix, strlen(own_prefix)) == 0 && !threads->ours_may_write))
-        return;
-    const bool blocks = lists_fault(thread, "\nSigBlk:");
-    threads->may_write = true;
-    threads->blocks_faults |= blocks;
-    threads->has_fault_pending |= !blocks && lists_fault(thread, "\nSigPnd:");
-}
-
-static struct threads survey(const struct ism_image *image)
-{
-    struct threads threads = {.ours_may_write = image->holds_libc};
-    ism_proc_each("/proc/self/task", inspect, &threads);
-    return threads;
-}
+static const int wake_up_mark = 0x15031e3;
 
 static void pause_briefly(void)
 {
@@ -56,11 +21,22 @@ static void pause_briefly(void)
 static void hold_writer(int signal_number, siginfo_t *cause, void *unused)
 {
     (void)unused;
+    if (cause->si_code == SI_QUEUE && cause->si_value.sival_int == wake_up_mark)
+        return;
     const int saved_errno = errno;
     pause_briefly();
     if (cause->si_code <= 0)
         (void)raise(signal_number);
     errno = saved_errno;
+}
+
+/* The kernel knows its futex by the old page, so nobody could wake it. After a signal it looks at
+ * the word again, and sleeps on the new page. */
+static void wake_up(int thread)
+{
+    siginfo_t cause = {.si_signo = SIGSEGV, .si_code = SI_QUEUE};
+    cause.si_value.sival_int = wake_up_mark;
+    syscall(SYS_rt_tgsigqueueinfo, getpid(), thread, SIGSEGV, &cause);
 }
 
 static void protect(const struct ism_image *image, int protection)
@@ -73,7 +49,7 @@ static void protect(const struct ism_image *image, int protection)
 
 void ism_freeze(const struct ism_image *image, struct ism_freeze *freeze)
 {
-    const struct threads threads = survey(image);
+    const struct ism_thread_survey threads = ism_survey_threads(image, NULL);
     const struct sigaction hold = {.sa_sigaction = hold_writer,
                                    .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART};
     freeze->in_force = threads.may_write && !threads.blocks_faults &&
@@ -87,9 +63,10 @@ void ism_thaw(const struct ism_image *image, const struct ism_freeze *freeze)
     if (!freeze->in_force)
         return;
     protect(image, PROT_READ | PROT_WRITE);
+    (void)ism_survey_threads(image, wake_up);
     /* A thread may have lost its core between a fault and the delivery of the signal. */
     do
         pause_briefly();
-    while (survey(image).has_fault_pending);
+    while (ism_survey_threads(image, NULL).has_fault_pending);
     sigaction(SIGSEGV, &freeze->displaced, NULL);
 }

@@ -11,4 +11,10 @@
 enum ism_status ism_globals_share(const struct ism_image *image, int fd, size_t offset,
                                   char *window);
 
+/* Of the file that they have been moved to; 0 if they have not. */
+uint64_t ism_globals_inode(void);
+
+/* Copies the words from offset `start` to `end` into memory that is zero. */
+void ism_copy_nonzero(char *dest, const char *source, size_t start, size_t end);
+
 #endif

@@ -44,6 +44,9 @@ static uintptr_t skip_relro(const struct executable *executable, uintptr_t start
 static void add_segment(struct ism_image *image, const struct executable *executable,
                         const program_header *header)
 {
+    const program_header *before = header - (header > executable->first);
+    const bool after_constants =
+        image->n_segments != 0 && before->p_type == PT_LOAD && (before->p_flags & PF_W) == 0;
     const size_t page = ism_page_size();
     const uintptr_t address = executable->bias + header->p_vaddr;
     const uintptr_t end = ism_round_up(address + header->p_memsz, page);
@@ -55,8 +58,15 @@ static void add_segment(struct ism_image *image, const struct executable *execut
     const uintptr_t base = (uintptr_t)image->base;
     const uintptr_t file_end = ism_max(start, ism_round_up(address + header->p_filesz, page));
     image->segments[image->n_segments++] =
-        (struct ism_data_segment){start - base, file_end - base, end - base};
+        (struct ism_data_segment){start - base, file_end - base, end - base, after_constants};
     image->size = end - base;
+}
+
+static void add_relro(struct ism_image *image, uintptr_t address, size_t size)
+{
+    const size_t page = ism_page_size();
+    image->relro = (char *)(address & ~(page - 1));
+    image->relro_size = ism_round_up(address + size, page) - (uintptr_t)image->relro;
 }
 
 void ism_image_find(struct ism_image *image)
@@ -69,6 +79,8 @@ void ism_image_find(struct ism_image *image)
             image->identity = ism_digest(image->identity, header->p_memsz);
             if ((header->p_flags & PF_W) != 0)
                 add_segment(image, &executable, header);
+        } else if (header->p_type == PT_GNU_RELRO) {
+            add_relro(image, executable.bias + header->p_vaddr, header->p_memsz);
         } else if (header->p_type == PT_INTERP) {
             image->holds_libc = false;
         } else if (header->p_type == PT_NOTE) { /* the build id is among the notes */
@@ -76,6 +88,22 @@ void ism_image_find(struct ism_image *image)
                 ism_digest_bytes(image->identity, (const void *)(executable.bias + header->p_vaddr),
                                  header->p_memsz);
         }
+    }
+    static char own_variable;
+    image->holds_isomem = (uintptr_t)&own_variable - (uintptr_t)image->base < image->size;
+}
+
+void ism_image_each_constant(void (*visit)(const char *start, size_t size, void *context),
+                             void *context)
+{
+    const struct executable executable = find_executable();
+    const size_t page = ism_page_size();
+    for (const program_header *header = executable.first; header < executable.end; header++) {
+        const uintptr_t address = executable.bias + header->p_vaddr;
+        const uintptr_t start = address & ~(page - 1);
+        if (header->p_type == PT_LOAD && (header->p_flags & (PF_R | PF_W)) == PF_R)
+            visit((const char *)start, ism_round_up(address + header->p_memsz, page) - start,
+                  context);
     }
 }
 

@@ -15,6 +15,7 @@ struct ism_data_segment {
     size_t start;
     size_t file_end; /* from here on, a page is zero until it is written */
     size_t end;
+    bool follows_constants; /* the gap before it holds some, as with -mcmodel=medium */
 };
 
 struct ism_image {
@@ -22,13 +23,21 @@ struct ism_image {
     size_t size; /* to the end of the last; lld and large data models leave gaps between */
     size_t n_segments;
     struct ism_data_segment segments[ISM_MAX_DATA_SEGMENTS];
+    char
+        *relro; /* constants that the loader writes, so that they differ between PEs; whole pages */
+    size_t relro_size;
     uint64_t identity; /* equal for copies of one executable */
     bool holds_libc;   /* linked with -static, so the C library's variables are among them */
+    bool holds_isomem; /* linked with libisomem.a */
 };
 
 void ism_image_find(struct ism_image *image);
 
-/* True for a range inside the executable's constants, which are the same on every PE. */
+/* Visits the executable's read-only segments, as whole pages. */
+void ism_image_each_constant(void (*visit)(const char *start, size_t size, void *context),
+                             void *context);
+
+/* True for a range inside one of those segments, which are the same on every PE. */
 bool ism_image_is_constant(const void *address, size_t size);
 
 #endif

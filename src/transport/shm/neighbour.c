@@ -29,6 +29,7 @@ struct bounce_buffer {
     alignas(ISM_CACHE_LINE) atomic_uint state;
     struct ism_event served;
     struct ism_span range;
+    struct ism_atomic atomic; /* of width 0 for a copy; its operand comes back as the old value */
     alignas(ISM_CACHE_LINE) char data[BUFFER_SIZE];
 };
 
@@ -71,8 +72,11 @@ static void serve_buffer(const struct ism_neighbours_config *config, struct boun
                                "program's pointers into its buffers");
         ism_control_end_job(config->control, EXIT_FAILURE);
     }
-    ism_copy(range.writable ? range.base : buffer->data, range.writable ? buffer->data : range.base,
-             range.size);
+    if (buffer->atomic.width != 0)
+        buffer->atomic.operand = ism_atomic_apply(range.base, buffer->atomic);
+    else
+        ism_copy(range.writable ? range.base : buffer->data,
+                 range.writable ? buffer->data : range.base, range.size);
     buffer->state = SERVED;
     ism_event_signal_all(&buffer->served);
 }
@@ -154,7 +158,7 @@ static ssize_t copy_by_kernel(pid_t pid, struct ism_span range, char *local)
     return moved > 0 ? moved : -1;
 }
 
-static struct bounce_buffer *take_buffer(struct bounce_area *area)
+static struct bounce_buffer *find_free_buffer(struct bounce_area *area)
 {
     for (size_t i = 0; i < BUFFERS; i++)
         if (atomic_compare_exchange_strong(&area->buffers[i].state, &(unsigned){FREE}, TAKEN))
@@ -162,33 +166,57 @@ static struct bounce_buffer *take_buffer(struct bounce_area *area)
     return NULL;
 }
 
-/* Neither wait can be called off, since the buffer would be lost; both end without the help of the
- * owner's program. */
-static ssize_t copy_by_server(struct bounce_area *area, struct ism_wait start,
-                              struct ism_span range, char *here)
+/* Neither this wait nor the next can be called off, since the buffer would be lost; both end
+ * without the help of the owner's program. */
+static struct bounce_buffer *take_buffer(struct bounce_area *area, struct ism_wait wait)
 {
-    start.ignores_cancel = true;
-    struct ism_wait wait = start;
+    wait.ignores_cancel = true;
     struct bounce_buffer *buffer;
-    while ((buffer = take_buffer(area)) == NULL)
+    while ((buffer = find_free_buffer(area)) == NULL)
         ism_wait_pause(&wait);
     ism_wait_end(&wait);
+    return buffer;
+}
 
-    range.size = ism_min(range.size, BUFFER_SIZE);
-    buffer->range = range;
-    if (range.writable)
-        ism_copy(buffer->data, here, range.size);
+static void submit(struct bounce_area *area, struct bounce_buffer *buffer, struct ism_wait wait)
+{
     buffer->state = SUBMITTED;
     ism_notify_record(&area->submissions);
-    wait = start;
+    wait.ignores_cancel = true;
     wait.event = &buffer->served;
     while (buffer->state != SERVED)
         ism_wait_pause(&wait);
     ism_wait_end(&wait);
+}
+
+static ssize_t copy_by_server(struct bounce_area *area, struct ism_wait wait, struct ism_span range,
+                              char *here)
+{
+    struct bounce_buffer *buffer = take_buffer(area, wait);
+    range.size = ism_min(range.size, BUFFER_SIZE);
+    buffer->range = range;
+    buffer->atomic.width = 0;
+    if (range.writable)
+        ism_copy(buffer->data, here, range.size);
+    submit(area, buffer, wait);
     if (!range.writable)
         ism_copy(here, buffer->data, range.size);
     buffer->state = FREE;
     return (ssize_t)range.size;
+}
+
+uint64_t ism_neighbour_update(struct ism_neighbours *neighbours, struct ism_call call, int owner,
+                              void *target, struct ism_atomic atomic)
+{
+    struct bounce_area *area = area_of(neighbours, owner);
+    const struct ism_wait wait = ism_wait_begin(neighbours->config.waits, call.name, call.pe);
+    struct bounce_buffer *buffer = take_buffer(area, wait);
+    buffer->range = (struct ism_span){target, atomic.width, true};
+    buffer->atomic = atomic;
+    submit(area, buffer, wait);
+    const uint64_t old = buffer->atomic.operand;
+    buffer->state = FREE;
+    return old;
 }
 
 enum ism_status ism_neighbour_copy(struct ism_neighbours *neighbours, struct ism_call call,
@@ -208,7 +236,8 @@ enum ism_status ism_neighbour_copy(struct ism_neighbours *neighbours, struct ism
             here += moved;
             there.base += moved;
             there.size -= (size_t)moved;
-        } else if (errno == EPERM || errno == EACCES || errno == ENOSYS) {
+        } else if (neighbours->config.always_served || errno == EPERM || errno == EACCES ||
+                   errno == ENOSYS) {
             *way = BY_SERVER;
         } else {
             return ism_system_error(

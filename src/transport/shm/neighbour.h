@@ -24,6 +24,9 @@ struct ism_neighbours_config {
     /* Whether peers may touch that range of this process. */
     bool (*permits)(void *context, struct ism_span range);
     void *context;
+    /* A failure of the owner ends this process too, so whatever the kernel refuses can be left to
+     * the owner's thread. No copy fails then. */
+    bool always_served;
 };
 
 /* NULL, with a message, when out of memory. */
@@ -37,5 +40,9 @@ enum ism_status ism_neighbours_serve(struct ism_neighbours *neighbours);
  * number of call.pe on this host, and serves. */
 enum ism_status ism_neighbour_copy(struct ism_neighbours *neighbours, struct ism_call call,
                                    int owner, struct ism_span there, char *here);
+
+/* The owner's thread applies it to `target`, which is an address there. Gives the old value. */
+uint64_t ism_neighbour_update(struct ism_neighbours *neighbours, struct ism_call call, int owner,
+                              void *target, struct ism_atomic atomic);
 
 #endif
