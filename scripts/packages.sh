@@ -9,7 +9,7 @@ declare -A groups=(
     [build]=""
     [test]="gcc g++ libc6-dev $optional $peer libcmocka-dev clang lld libclang-rt-dev binutils
             iproute2 openssl procps jq libxml2-utils valgrind autoconf git dpkg-dev file
-            groff-base abigail-tools"
+            groff-base abigail-tools libjson-c5"
     [roce]="qemu-system-x86 busybox-static cpio iproute2 ibverbs-providers tcpdump"
     [lint]="clang clang-format clang-tidy shellcheck"
     [package]="$optional dpkg-dev file"

@@ -70,7 +70,11 @@
     X("ISOMEM_TRACE", trace_file, output, "", "", \
       "Write a timeline of all PEs to this file") \
     X("ISOMEM_HCCL_CHIP", hccl_chip, choice, "any", "any|A2|A3|950", \
-      "Accept only the HCCL engine and protocol pairs of this chip") \
+      "The chip to stand in for: in the SoC name, the cycle counter, and the HCCL engine and protocol pairs") \
+    X("ISOMEM_DEVICE_COUNT", device_count, number, "8", "1..16384", \
+      "What aclrtGetDeviceCount reports") \
+    X("ISOMEM_LAUNCH_BARRIER", launch_barrier, switch, "off", "", \
+      "Start each CANN kernel on all PEs together. All PEs must set it, and launch equally many") \
     X("ISOMEM_CC", c_compiler, text, "", "", \
       "Compiler that oshcc runs") \
     X("ISOMEM_CXX", cxx_compiler, text, "", "", \

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "cann/acl.h"
+#include "cann/acl_graph.h"
 #include "cann/instance.h"
 #include "core/address.h"
 #include "device/memory.h"
@@ -45,7 +46,8 @@ struct write {
     const void *src;
     int value;
     size_t count;
-    struct ism_instance *holder; /* whose finalize waits for it; or NULL */
+    struct ism_instance *holder; /* whose finalize waits for it, as it may touch a heap; or NULL */
+    uintptr_t holder_handle;
 };
 
 static enum ism_status perform(void *payload)
@@ -58,6 +60,12 @@ static enum ism_status perform(void *payload)
     if (write->holder != NULL)
         ism_instance_release(write->holder, false);
     return ISM_OK;
+}
+
+static enum ism_status hold_instance(void *payload, struct ism_stream *stream)
+{
+    (void)stream;
+    return ism_instance_hold(((struct write *)payload)->holder_handle, "a copy or a fill", false);
 }
 
 static enum ism_status check_range(const char *call, const char *role, const void *address,
@@ -78,6 +86,9 @@ static aclError issue(const char *call, struct write write, size_t dst_max,
         return ism_error(ACL_ERROR_INVALID_PARAM,
                          "%s: the count is %zu, but dst holds %zu bytes; write less", call,
                          write.count, dst_max);
+    const aclError code = stream == NULL ? ism_capture_check_blocking(call) : ACL_SUCCESS;
+    if (code != ACL_SUCCESS)
+        return code;
     struct ism_stream *queue = NULL;
     enum ism_status status = check_range(call, "dst", write.dst, write.count);
     if (status == ISM_OK)
@@ -90,8 +101,9 @@ static aclError issue(const char *call, struct write write, size_t dst_max,
     *task = write;
     struct ism_instance *instance = ism_active_instance();
     if (ism_job_is_running(&instance->job)) {
-        task->holder = instance; /* it may touch a heap */
-        instance->kernels++;
+        task->holder = instance;
+        task->holder_handle = instance->handle;
+        ism_task_on_queue(task, hold_instance);
     }
     ism_stream_submit(queue, task);
     return ACL_SUCCESS;
@@ -127,6 +139,18 @@ aclError aclrtMemsetAsync(void *dst, size_t dst_max, int32_t value, size_t count
                           aclrtStream stream)
 {
     return issue(__func__, (struct write){dst, .value = value, .count = count}, dst_max, &stream);
+}
+
+aclError aclrtCmoAsync(void *address, size_t size, aclrtCmoType type, aclrtStream stream)
+{
+    if (type != ACL_RT_CMO_TYPE_PREFETCH)
+        return ism_error(ACL_ERROR_INVALID_PARAM,
+                         "%s: the type is %d; use ACL_RT_CMO_TYPE_PREFETCH, the only one on an NPU",
+                         __func__, (int)type);
+    const enum ism_status status = check_range(__func__, "the memory", address, size);
+    return ism_acl_code(status != ISM_OK
+                            ? status
+                            : ism_stream_find(__func__, stream, &(struct ism_stream *){NULL}));
 }
 
 aclError aclrtReserveMemAddress(void **address, size_t size, size_t alignment, void *wanted,

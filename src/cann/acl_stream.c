@@ -1,16 +1,32 @@
 /* The ACL runtime's streams. */
 #include "cann/acl.h"
+#include "cann/acl_graph.h"
 #include "cann/caller.h"
 
-aclError aclrtCreateStream(aclrtStream *stream)
+static aclError create(const char *call, aclrtStream *stream)
 {
     if (stream == NULL)
-        return ism_acl_refuse_null(__func__, "stream");
+        return ism_acl_refuse_null(call, "stream");
     struct ism_stream *created;
     const enum ism_status status = ism_stream_create(&created);
     if (status == ISM_OK)
         *stream = ism_stream_handle(created);
     return ism_acl_code(status);
+}
+
+aclError aclrtCreateStream(aclrtStream *stream)
+{
+    return create(__func__, stream);
+}
+
+aclError aclrtCreateStreamWithConfig(aclrtStream *stream, uint32_t priority, uint32_t flags)
+{
+    (void)priority;
+    if ((flags & ~(ACL_STREAM_FAST_LAUNCH | ACL_STREAM_FAST_SYNC)) != 0)
+        return ism_error(ACL_ERROR_RT_FEATURE_NOT_SUPPORT,
+                         "%s: flags is %#x; isomem has only ACL_STREAM_FAST_LAUNCH and _FAST_SYNC",
+                         __func__, flags);
+    return create(__func__, stream);
 }
 
 aclError aclrtDestroyStream(aclrtStream stream)
@@ -20,15 +36,50 @@ aclError aclrtDestroyStream(aclrtStream stream)
     if (stream == NULL)
         return ism_acl_refuse_null(__func__, "stream");
     struct ism_stream *found;
-    const enum ism_status status = ism_stream_find(__func__, stream, &found);
-    if (status == ISM_OK)
+    const aclError code = ism_find_uncaptured_stream(__func__, stream, &found);
+    if (code == ACL_SUCCESS)
         ism_stream_destroy(__func__, found);
-    return ism_acl_code(status);
+    return code;
 }
 
-static aclError outcome(enum ism_status failure)
+aclError aclrtStreamQuery(aclrtStream stream, aclrtStreamStatus *status)
 {
-    return failure == ISM_OK ? ACL_SUCCESS : ACL_ERROR_RT_AICORE_EXCEPTION;
+    if (status == NULL)
+        return ism_acl_refuse_null(__func__, "status");
+    struct ism_stream *found;
+    const aclError code = ism_find_uncaptured_stream(__func__, stream, &found);
+    if (code == ACL_SUCCESS)
+        *status = ism_stream_query(__func__, found) ? ACL_STREAM_STATUS_COMPLETE
+                                                    : ACL_STREAM_STATUS_NOT_READY;
+    return code;
+}
+
+struct host_function {
+    aclrtHostFunc function;
+    void *argument;
+};
+
+static enum ism_status call_host_function(void *payload)
+{
+    const struct host_function *task = payload;
+    task->function(task->argument);
+    return ISM_OK;
+}
+
+aclError aclrtLaunchHostFunc(aclrtStream stream, aclrtHostFunc function, void *argument)
+{
+    if (function == NULL)
+        return ism_acl_refuse_null(__func__, "the function");
+    struct ism_stream *found;
+    const enum ism_status status = ism_stream_find(__func__, stream, &found);
+    if (status != ISM_OK)
+        return ism_acl_code(status);
+    struct host_function *task = ism_task_create(call_host_function, sizeof *task);
+    if (task == NULL)
+        return ACL_ERROR_RT_MEMORY_ALLOCATION;
+    *task = (struct host_function){function, argument};
+    ism_stream_submit(found, task);
+    return ACL_SUCCESS;
 }
 
 static aclError synchronize(const char *call, aclrtStream handle, uint64_t deadline)
@@ -36,12 +87,12 @@ static aclError synchronize(const char *call, aclrtStream handle, uint64_t deadl
     if (!ism_may_await_streams(call))
         return ACL_ERROR_INVALID_PARAM;
     struct ism_stream *stream;
-    const enum ism_status status = ism_stream_find(call, handle, &stream);
-    if (status != ISM_OK)
-        return ism_acl_code(status);
+    const aclError code = ism_find_uncaptured_stream(call, handle, &stream);
+    if (code != ACL_SUCCESS)
+        return code;
     enum ism_status failure;
     return ism_stream_synchronize(call, stream, deadline, &failure) == ISM_OK
-               ? outcome(failure)
+               ? ism_acl_outcome(failure)
                : ACL_ERROR_RT_STREAM_SYNC_TIMEOUT;
 }
 
@@ -52,17 +103,15 @@ aclError aclrtSynchronizeStream(aclrtStream stream)
 
 aclError aclrtSynchronizeStreamWithTimeout(aclrtStream stream, int32_t milliseconds)
 {
-    if (milliseconds < -1)
-        return ism_error(ACL_ERROR_INVALID_PARAM,
-                         "%s: the time-out is %d; use milliseconds, or -1 for none", __func__,
-                         milliseconds);
-    return synchronize(__func__, stream,
-                       milliseconds < 0 ? 0 : ism_now() + (uint64_t)milliseconds * ISM_MILLISECOND);
+    uint64_t deadline;
+    return ism_acl_deadline(__func__, milliseconds, &deadline)
+               ? synchronize(__func__, stream, deadline)
+               : ACL_ERROR_INVALID_PARAM;
 }
 
 aclError aclrtSynchronizeDevice(void)
 {
     if (!ism_may_await_streams(__func__))
         return ACL_ERROR_INVALID_PARAM;
-    return outcome(ism_stream_synchronize_all(__func__));
+    return ism_acl_outcome(ism_stream_synchronize_all(__func__));
 }

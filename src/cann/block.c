@@ -2,6 +2,7 @@
 #include "aclshmem/device/shmem_device_block.h"
 #include "base/half.h"
 #include "cann/caller.h"
+#include "device/chip.h"
 
 _Static_assert(ISOMEM_SCRATCH_SIZE == ISM_SCRATCH_SIZE, "the size of the scratch");
 _Static_assert(ISOMEM_CYCLES_PER_MICROSECOND == ISM_CYCLES_PER_MICROSECOND, "the counter's rate");
@@ -35,6 +36,11 @@ void isomem_sync_blocks(void)
 int64_t isomem_cycles(void)
 {
     return ism_cycles();
+}
+
+int64_t isomem_chip_cycles(void)
+{
+    return ism_chip_cycles();
 }
 
 void isomem_profile_start(uint32_t frame)

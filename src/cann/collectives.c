@@ -1,6 +1,7 @@
 /* The typed and named forms of the collectives. */
 #include "aclshmem/device/shmem_device_block.h"
 #include "aclshmem/host/data_plane/shmem_host_cc.h"
+#include "cann/caller.h"
 #include "cann/team_call.h"
 
 void aclshmem_barrier(aclshmem_team_t team)
@@ -11,6 +12,13 @@ void aclshmem_barrier(aclshmem_team_t team)
 void aclshmem_barrier_all(void)
 {
     ism_cann_barrier(__func__, ACLSHMEM_TEAM_WORLD, true);
+}
+
+int32_t aclshmemi_control_barrier_all(void)
+{
+    ism_refuse_in_kernel(__func__);
+    return ism_team_call_run(&(struct ism_team_call){
+        .name = __func__, .team = ACLSHMEM_TEAM_WORLD, .operation = ISM_TEAM_BARRIER});
 }
 
 void aclshmem_sync(aclshmem_team_t team)

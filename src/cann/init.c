@@ -32,6 +32,8 @@ static void free_instance(struct ism_instance *instance)
 {
     for (size_t i = 0; instance->teams != NULL && i < ACLSHMEM_MAX_TEAMS; i++)
         free(instance->teams[i].record);
+    ism_instance_close(instance);
+    ism_host_state_clear(&instance->host_state);
     free(instance->teams);
     free(instance->profile);
     free(instance);
@@ -47,7 +49,8 @@ static struct ism_instance *create_instance(const aclshmemx_init_attr_t *attr, i
     instance->engines = (int)attr->option_attr.data_op_engine_type | ACLSHMEM_DATA_OP_MTE;
     instance->teams = calloc(ACLSHMEM_MAX_TEAMS, sizeof *instance->teams);
     instance->profile = profiled >= 0 ? calloc(1, sizeof *instance->profile) : NULL;
-    if (instance->teams != NULL && (profiled < 0 || instance->profile != NULL))
+    if (instance->teams != NULL && (profiled < 0 || instance->profile != NULL) &&
+        ism_instance_open(instance) == ISM_OK)
         return instance;
     free_instance(instance);
     return NULL;
@@ -129,7 +132,7 @@ int aclshmemx_init_attr(aclshmemx_bootstrap_t flags, aclshmemx_init_attr_t *attr
 /* The PEs meet once before the job starts to come apart, while a wait can still be reported. */
 static enum ism_status sync_before_end(struct ism_instance *instance, const char *call)
 {
-    ism_instance_await(instance, call, &instance->kernels);
+    ism_instance_drain(instance, call);
     instance->has_new_fault = instance->has_faulted;
     struct ism_host_call host_call;
     ism_host_call_begin(&host_call, instance, call);
@@ -150,8 +153,10 @@ static int finalize(const char *call, uint64_t id)
                          "%s: instance %" PRIu64 " is not running; finalize each instance once",
                          call, id);
     if (sync_before_end(instance, call) != ISM_OK ||
-        ism_world_finish(ism_world_of(instance), call) != ISM_OK)
+        ism_world_finish(ism_world_of(instance), call) != ISM_OK) {
+        ism_instance_resume(instance);
         return ACLSHMEM_INNER_ERROR;
+    }
     ism_instance_remove(instance);
     free_instance(instance);
     if (!ism_any_instance())
@@ -195,10 +200,10 @@ int aclshmemx_set_qp_num(data_op_engine_type_t engine, uint32_t count)
 
 void aclshmem_info_get_version(int *major, int *minor)
 {
-    if (major != NULL)
-        *major = ACLSHMEM_MAJOR_VERSION;
-    if (minor != NULL)
-        *minor = ACLSHMEM_MINOR_VERSION;
+    if (major == NULL || minor == NULL)
+        return;
+    *major = ACLSHMEM_MAJOR_VERSION;
+    *minor = ACLSHMEM_MINOR_VERSION;
 }
 
 void aclshmem_info_get_name(char *name)

@@ -3,9 +3,11 @@
 #include <inttypes.h>
 
 #include "aclshmem/host/init/shmem_host_init.h"
+#include "base/handle.h"
 #include "base/log.h"
 #include "cann/caller.h"
 
+static const struct ism_handle_kind kind = {.name = "instance"};
 static struct ism_instance no_instance;
 _Atomic(struct ism_instance *) ism_active = &no_instance;
 
@@ -32,6 +34,18 @@ static void activate(struct ism_instance *instance)
         ism_job_make_current(&instance->job);
 }
 
+enum ism_status ism_instance_open(struct ism_instance *instance)
+{
+    instance->handle = ism_handle_create(&kind, NULL, instance);
+    return instance->handle != 0 ? ISM_OK : ISM_ERR_NO_MEMORY;
+}
+
+void ism_instance_close(struct ism_instance *instance)
+{
+    if (instance->handle != 0)
+        ism_handle_drop(instance->handle);
+}
+
 void ism_instance_add(struct ism_instance *instance)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
@@ -54,12 +68,19 @@ void ism_instance_remove(struct ism_instance *instance)
     activate(ism_instance_find(0));
 }
 
-struct ism_instance *ism_instance_find(uint64_t id)
+/* Under the lock. */
+static struct ism_instance *find(uint64_t id)
 {
-    pthread_mutex_lock(&lock);
     struct ism_instance *instance = instances;
     while (instance != NULL && instance->context.id != id)
         instance = instance->next;
+    return instance;
+}
+
+struct ism_instance *ism_instance_find(uint64_t id)
+{
+    pthread_mutex_lock(&lock);
+    struct ism_instance *instance = find(id);
     pthread_mutex_unlock(&lock);
     return instance;
 }
@@ -92,6 +113,20 @@ size_t ism_instance_heap_at(const void *address)
     return size;
 }
 
+enum ism_status ism_instance_hold(uintptr_t handle, const char *what, bool implicit)
+{
+    const struct ism_handle_slot *slot = ism_handle_find(&kind, handle);
+    if (slot == NULL)
+        return ism_error(ISM_ERR_INVALID,
+                         "%s was captured for an instance that has been finalized; capture the "
+                         "graph again after each init",
+                         what);
+    struct ism_instance *instance = slot->object;
+    instance->kernels++;
+    instance->implicit_kernels += implicit;
+    return ISM_OK;
+}
+
 /* The lock keeps a finalize that has seen the count drop from unmapping the bell before it rings.
  * The counts are sequentially consistent, and so publish the kernel's work to the waiter. */
 void ism_instance_release(struct ism_instance *instance, bool implicit)
@@ -121,6 +156,25 @@ void ism_instance_await(struct ism_instance *instance, const char *call, atomic_
     pthread_mutex_unlock(&lock);
 }
 
+static void set_ending(struct ism_instance *instance, bool is_ending)
+{
+    pthread_mutex_lock(&lock);
+    instance->is_ending = is_ending;
+    pthread_mutex_unlock(&lock);
+}
+
+void ism_instance_drain(struct ism_instance *instance, const char *call)
+{
+    ism_instance_await(instance, call, &instance->kernels);
+    set_ending(instance, true);
+    ism_instance_await(instance, call, &instance->kernels); /* a block that came in between */
+}
+
+void ism_instance_resume(struct ism_instance *instance)
+{
+    set_ending(instance, false);
+}
+
 enum ism_status ism_slot_find(struct ism_instance *instance, const char *call,
                               aclshmem_team_t handle, struct ism_team_slot **slot)
 {
@@ -146,15 +200,38 @@ aclshmem_instance_ctx *aclshmemx_instance_ctx_get(void)
     return &ism_instance_here()->context;
 }
 
+static enum ism_status refuse_id(const char *call, uint64_t id)
+{
+    return ism_error(ISM_ERR_INVALID,
+                     "%s: instance %" PRIu64 " is not running; start it with aclshmemx_init_attr",
+                     call, id);
+}
+
+/* A block counts as a kernel of the instance that it visits, so that a finalize waits for it. */
+static enum ism_status switch_block(struct ism_block *block, const char *call, uint64_t id)
+{
+    struct ism_job *home = block->kernel->launch.job;
+    pthread_mutex_lock(&lock);
+    struct ism_instance *instance = find(id);
+    if (instance != NULL && instance->is_ending && &instance->job != home)
+        instance = NULL;
+    if (instance != NULL && &instance->job != home)
+        instance->kernels++;
+    pthread_mutex_unlock(&lock);
+    return instance != NULL ? ism_block_switch_job(block, call, &instance->job)
+                            : refuse_id(call, id);
+}
+
 int aclshmemx_instance_ctx_set(uint64_t instance_id)
 {
-    ism_refuse_in_kernel(__func__);
+    const struct ism_caller caller = ism_enter();
+    if (caller.block != NULL) {
+        ism_leave(caller, ism_site_of(__func__), switch_block(caller.block, __func__, instance_id));
+        return ACLSHMEM_SUCCESS;
+    }
     struct ism_instance *instance = ism_instance_find(instance_id);
     if (instance == NULL)
-        return ism_error(ACLSHMEM_INNER_ERROR,
-                         "%s: instance %" PRIu64
-                         " is not running; start it with aclshmemx_init_attr",
-                         __func__, instance_id);
+        return (void)refuse_id(__func__, instance_id), ACLSHMEM_INNER_ERROR;
     activate(instance);
     return ACLSHMEM_SUCCESS;
 }

@@ -2,13 +2,13 @@
 #ifndef ISM_CANN_INSTANCE_H
 #define ISM_CANN_INSTANCE_H
 
-#include "aclshmem/host/shmem_host_def.h"
+#include "aclshmem/shmemi_host_common.h"
 #include "collective/team.h"
 
 /* Keeps the collectives of kernels and streams on one team apart, and those queued from the host in
  * their order. It outlives the team, for the sake of calls that are still queued. */
 struct ism_turns {
-    uint64_t issued;
+    atomic_uint_fast64_t issued;
     atomic_uint_fast64_t served;
     atomic_bool busy;
 };
@@ -24,13 +24,17 @@ struct ism_instance {
     aclshmem_instance_ctx context;
     int engines;
     atomic_uint_fast64_t staging[4]; /* by engine, as cann/staging.c packs it; 0 is the default */
-    aclshmem_prof_pe_t *profile; /* NULL unless this PE is profiled */
-    struct ism_team_slot *teams; /* ACLSHMEM_MAX_TEAMS of them */
+    aclshmem_prof_pe_t *profile;     /* NULL unless this PE is profiled */
+    struct ism_team_slot *teams;     /* ACLSHMEM_MAX_TEAMS of them */
 
     atomic_uint kernels;          /* queued or running, with the streams' copies */
     atomic_uint implicit_kernels; /* of those, the ones that the host's ordering calls wait for */
     atomic_bool has_faulted;
-    atomic_bool has_new_fault; /* since the host's last collective */
+    atomic_bool has_new_fault;        /* since the host's last collective */
+    uintptr_t handle;                 /* by which captured work finds it; 0 if it is not running */
+    bool is_ending;                   /* under the list's lock: no block may switch to it */
+    struct ism_turns launch_turns;    /* of the barriers of ISOMEM_LAUNCH_BARRIER */
+    aclshmem_host_state_t host_state; /* filled on first use */
     struct ism_instance *next;
 };
 
@@ -48,6 +52,12 @@ ISM_INLINE struct ism_instance *ism_instance_of(struct ism_job *job)
     return (struct ism_instance *)job;
 }
 
+/* Gives it a handle, before it starts; and takes that back. */
+enum ism_status ism_instance_open(struct ism_instance *instance);
+void ism_instance_close(struct ism_instance *instance);
+
+void ism_host_state_clear(aclshmem_host_state_t *state);
+
 /* Adding makes the instance active, and removing makes instance 0 active. */
 void ism_instance_add(struct ism_instance *instance);
 void ism_instance_remove(struct ism_instance *instance);
@@ -57,6 +67,14 @@ bool ism_any_instance(void);
 
 /* The size of the heap, of any instance and mapped PE, that starts at `address`; else 0. */
 size_t ism_instance_heap_at(const void *address);
+
+/* Counts work that enters a queue, for the instance with that handle. Refuses one that has ended.
+ * `what` names the work. */
+enum ism_status ism_instance_hold(uintptr_t handle, const char *what, bool implicit);
+
+/* Waits for all its work, and from then on lets no block switch to it; `resume` undoes that. */
+void ism_instance_drain(struct ism_instance *instance, const char *call);
+void ism_instance_resume(struct ism_instance *instance);
 
 /* A kernel has ended; and a wait until none is left of all, or of the implicit ones. */
 void ism_instance_release(struct ism_instance *instance, bool implicit);

@@ -4,6 +4,7 @@
 #include "cann/acl.h"
 #include "cann/caller.h"
 #include "cann/exception.h"
+#include "cann/team_call.h"
 
 _Static_assert(ISOMEM_MAX_BLOCKS == ISM_MAX_BLOCKS &&
                    ACLSHMEM_CYCLE_PROF_MAX_BLOCK == ISM_MAX_BLOCKS,
@@ -37,35 +38,48 @@ static void finish_implicit(struct ism_job *job)
     ism_instance_release(ism_instance_of(job), true);
 }
 
-static enum ism_status submit(struct ism_instance *instance, const char *call,
-                              struct ism_launch launch, aclrtStream handle, bool implicit)
+static enum ism_status count(struct ism_kernel *kernel, bool implicit)
 {
-    struct ism_stream *stream;
-    enum ism_status status = ism_stream_find(call, handle, &stream);
-    if (status != ISM_OK)
-        return status;
-    launch.job = &instance->job;
-    launch.block_ended = end_block;
-    launch.failed = note_fault;
-    if (ism_job_is_running(launch.job)) {
-        launch.finished = implicit ? finish_implicit : finish;
-        instance->kernels++;
-        instance->implicit_kernels += implicit;
-    }
-    status = ism_kernel_launch(call, stream, &launch);
-    if (status != ISM_OK && launch.finished != NULL)
-        launch.finished(launch.job);
-    return status;
+    if (kernel->launch.owner == 0)
+        return ISM_OK;
+    kernel->launch.finished = implicit ? finish_implicit : finish;
+    return ism_instance_hold(kernel->launch.owner, kernel->name, implicit);
 }
 
-enum ism_status ism_queue_call(struct ism_instance *instance, const char *call,
-                               void (*body)(const void *arguments), const void *arguments,
-                               size_t size, aclrtStream stream, bool implicit)
+enum ism_status ism_count_kernel(struct ism_kernel *kernel)
 {
-    const struct ism_launch launch = {
-        .name = call, .body = body, .arguments = arguments, .arguments_size = size, .n_blocks = 1};
-    const enum ism_status status = ism_check_running(&instance->job, call);
-    return status != ISM_OK ? status : submit(instance, call, launch, stream, implicit);
+    return count(kernel, false);
+}
+
+enum ism_status ism_count_implicit_kernel(struct ism_kernel *kernel)
+{
+    return count(kernel, true);
+}
+
+static enum ism_status submit(struct ism_instance *instance, const char *call,
+                              struct ism_launch launch, aclrtStream handle)
+{
+    struct ism_stream *stream;
+    const enum ism_status status = ism_stream_find(call, handle, &stream);
+    launch.job = &instance->job;
+    launch.owner = instance->handle;
+    launch.block_ended = end_block;
+    launch.failed = note_fault;
+    launch.left = finish;
+    return status != ISM_OK ? status : ism_kernel_launch(call, stream, &launch);
+}
+
+enum ism_status ism_queue_call(struct ism_instance *instance, struct ism_stream_call call,
+                               aclrtStream stream)
+{
+    const struct ism_launch launch = {.name = call.name,
+                                      .body = call.body,
+                                      .arguments = call.arguments,
+                                      .arguments_size = call.size,
+                                      .n_blocks = 1,
+                                      .queued = call.queued};
+    const enum ism_status status = ism_check_running(&instance->job, call.name);
+    return status != ISM_OK ? status : submit(instance, call.name, launch, stream);
 }
 
 static enum ism_status fail(void *payload)
@@ -98,6 +112,9 @@ aclError isomem_launch(const char *name, isomem_kernel_t *kernel, uint32_t block
                                       .arguments = arguments,
                                       .arguments_size = size,
                                       .n_blocks = blocks,
-                                      .profile = profile};
-    return ism_acl_code(submit(instance, __func__, launch, stream, false));
+                                      .profile = profile,
+                                      .queued = ism_count_kernel};
+    const enum ism_status status =
+        instance->job.settings.launch_barrier ? ism_queue_launch_barrier(instance, stream) : ISM_OK;
+    return ism_acl_code(status != ISM_OK ? status : submit(instance, __func__, launch, stream));
 }

@@ -50,7 +50,11 @@ static void queue(struct queued_call queued, aclrtStream stream)
     /* A wait may be for something that the host does only after its next barrier. */
     const bool implicit = stream == NULL && queued.kind != WAIT;
     struct ism_instance *instance = ism_active_instance();
-    ism_queue_call(instance, queued.call.name, perform, &queued, sizeof queued, stream, implicit);
+    ism_queue_call(
+        instance,
+        (struct ism_stream_call){queued.call.name, perform, &queued, sizeof queued,
+                                 implicit ? ism_count_implicit_kernel : ism_count_kernel},
+        stream);
     if (!ism_job_is_running(&instance->job))
         ism_queue_failure(queued.call.name, stream);
 }

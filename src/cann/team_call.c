@@ -81,9 +81,10 @@ static enum ism_status perform_on_twin(const void *argument)
     return status;
 }
 
-static uint64_t digest_of(const struct ism_team_call *call)
+static uint64_t digest_of(const struct ism_instance *instance, const struct ism_team_call *call)
 {
-    const uint64_t fields[] = {(uint64_t)call->team,
+    const uint64_t fields[] = {instance->context.id,
+                               (uint64_t)call->team,
                                call->operation,
                                (uintptr_t)call->buffers.dest,
                                (uintptr_t)call->buffers.source,
@@ -109,8 +110,8 @@ static enum ism_status run_in_kernel(struct ism_caller caller, struct ism_team_s
                                        .instance = caller.instance,
                                        .identity = ism_team_identity(slot->team),
                                        .turns = &slot->turns};
-    return ism_block_collective(caller.block, call->name, digest_of(call), perform_on_twin,
-                                &device);
+    return ism_block_collective(caller.block, call->name, digest_of(caller.instance, call),
+                                perform_on_twin, &device);
 }
 
 static enum ism_status run_on_host(struct ism_instance *instance, struct ism_team_slot *slot,
@@ -148,9 +149,27 @@ static void run_queued(const void *arguments)
     ism_leave(caller, site_of(&device->call), perform_on_twin(device));
 }
 
+/* Under the stream's lock, so the numbers rise along each stream. */
+static enum ism_status draw_turn_number(struct ism_kernel *kernel)
+{
+    struct device_call *device = (void *)kernel->arguments;
+    const enum ism_status status = ism_count_kernel(kernel);
+    if (status == ISM_OK)
+        device->turn_number = device->turns->issued++;
+    return status;
+}
+
+static enum ism_status queue_in_turn(struct device_call device, aclrtStream stream)
+{
+    device.has_turn_number = true;
+    return ism_queue_call(device.instance,
+                          (struct ism_stream_call){device.call.name, run_queued, &device,
+                                                   sizeof device, draw_turn_number},
+                          stream);
+}
+
 int ism_team_call_queue(const struct ism_team_call *call, aclrtStream stream)
 {
-    static pthread_mutex_t turn_number_lock = PTHREAD_MUTEX_INITIALIZER;
     ism_refuse_in_kernel(call->name);
     struct ism_instance *instance = ism_active_instance();
     struct ism_team_slot *slot;
@@ -161,15 +180,23 @@ int ism_team_call_queue(const struct ism_team_call *call, aclrtStream stream)
         return ism_status_code(instance, status);
     }
 
-    pthread_mutex_lock(&turn_number_lock);
-    const struct device_call device = {*call,        instance, ism_team_identity(slot->team),
-                                       &slot->turns, true,     slot->turns.issued};
-    status =
-        ism_queue_call(instance, call->name, run_queued, &device, sizeof device, stream, false);
-    if (status == ISM_OK)
-        slot->turns.issued++;
-    pthread_mutex_unlock(&turn_number_lock);
-    return ism_status_code(instance, status);
+    const struct device_call device = {.call = *call,
+                                       .instance = instance,
+                                       .identity = ism_team_identity(slot->team),
+                                       .turns = &slot->turns};
+    return ism_status_code(instance, queue_in_turn(device, stream));
+}
+
+/* On a twin of its own, so that it cannot meet a collective of a kernel on another stream. */
+enum ism_status ism_queue_launch_barrier(struct ism_instance *instance, aclrtStream stream)
+{
+    struct device_call device = {
+        .call = {.name = "ISOMEM_LAUNCH_BARRIER", .operation = ISM_TEAM_BARRIER},
+        .instance = instance,
+        .identity = ism_team_identity(ism_world_of(instance)),
+        .turns = &instance->launch_turns};
+    device.identity.id = ~device.identity.id;
+    return queue_in_turn(device, stream);
 }
 
 void ism_cann_barrier(const char *name, aclshmem_team_t team, bool complete)

@@ -31,6 +31,9 @@ struct ism_team_call {
 int ism_team_call_run(const struct ism_team_call *call);
 int ism_team_call_queue(const struct ism_team_call *call, aclrtStream stream);
 
+/* A barrier of all PEs of a running instance, before a kernel. */
+enum ism_status ism_queue_launch_barrier(struct ism_instance *instance, aclrtStream stream);
+
 /* A barrier, or a sync unless `complete`. ACLSHMEM_TEAM_INVALID does nothing. */
 void ism_cann_barrier(const char *name, aclshmem_team_t team, bool complete);
 

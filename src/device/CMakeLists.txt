@@ -1,1 +1,3 @@
-isomem_layer(device block_barrier.c block_pool.c kernel.c memory.c profile.c stream.c trap.c view.c)
+isomem_layer(device
+  block_barrier.c block_pool.c chip.c kernel.c mark.c memory.c profile.c stream.c stream_list.c
+  trap.c view.c)

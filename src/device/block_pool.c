@@ -1,7 +1,6 @@
 #include "device/block_pool.h"
 
 #include <errno.h>
-#include <semaphore.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -10,7 +9,7 @@
 
 #include "base/log.h"
 #include "base/thread.h"
-#include "base/wait.h"
+#include "core/jobs.h"
 
 /* A worker's memory: a guard, the scratch, a guard, and the stack for signals. The guards turn an
  * overrun of the scratch into a fault. Each part is whole pages on every machine. */
@@ -21,31 +20,51 @@ enum {
     WORKER_SIZE = SIGNAL_STACK_OFFSET + SIGNAL_STACK_SIZE
 };
 
+enum {
+    EAGER_WORKERS = 4 /* that stay awake for a moment after a kernel; more would crowd the cores */
+};
+
+/* The atomics here are sequentially consistent. `has_work` publishes the pool's body and argument,
+ * and `running` the workers' results. */
 struct worker {
     struct ism_block_pool *pool;
     char *memory;
     bool has_signal_stack;
     pthread_t thread;
-    sem_t start;
+    atomic_bool has_work;
+    struct ism_event started;
 };
 
 struct ism_block_pool {
     struct ism_bell bell;
     pthread_mutex_t lock; /* guards n_workers */
     unsigned n_workers;
-    ism_worker_body *body; /* NULL tells a worker to end; the semaphores order it */
+    ism_worker_body *body; /* NULL tells a worker to end */
     void *argument;
     atomic_uint running;
-    sem_t done;
+    struct ism_event done;
     struct worker workers[ISM_MAX_BLOCKS];
 };
 
 static _Thread_local const struct ism_block_pool *working_for;
 
-static void take(sem_t *semaphore)
+static void start(struct worker *worker)
 {
-    while (sem_wait(semaphore) != 0 && errno == EINTR) {
-    }
+    worker->has_work = true;
+    ism_event_signal_all(&worker->started);
+}
+
+/* False if the worker is to end. */
+static bool await_start(struct worker *worker)
+{
+    struct ism_wait wait = ism_wait_begin(ism_process_waits(), NULL, ISM_NO_PEER);
+    wait.event = &worker->started;
+    wait.sleeps_at_once = worker - worker->pool->workers >= EAGER_WORKERS;
+    while (!worker->has_work)
+        ism_wait_pause(&wait);
+    ism_wait_end(&wait);
+    worker->has_work = false;
+    return worker->pool->body != NULL;
 }
 
 /* So that an overflow of the thread's stack can be reported. A sanitizer brings its own. */
@@ -73,11 +92,10 @@ static void work(struct worker *worker)
 static void *serve(void *argument)
 {
     struct worker *worker = argument;
-    for (take(&worker->start); worker->pool->body != NULL; take(&worker->start)) {
+    while (await_start(worker)) {
         work(worker);
-        /* Acquires the other workers' releases, so that the last one's post publishes them all. */
-        if (atomic_fetch_sub_explicit(&worker->pool->running, 1, memory_order_acq_rel) == 1)
-            sem_post(&worker->pool->done);
+        if (--worker->pool->running == 0)
+            ism_event_signal_all(&worker->pool->done);
     }
     return NULL;
 }
@@ -89,13 +107,11 @@ struct ism_block_pool *ism_block_pool_create(void)
         return NULL;
     memset(pool, 0, sizeof *pool);
     pthread_mutex_init(&pool->lock, NULL);
-    sem_init(&pool->done, 0, 0);
     return pool;
 }
 
 static void release_worker(struct worker *worker)
 {
-    sem_destroy(&worker->start);
     munmap(worker->memory, WORKER_SIZE);
 }
 
@@ -103,13 +119,12 @@ void ism_block_pool_destroy(struct ism_block_pool *pool)
 {
     pool->body = NULL;
     for (unsigned i = 1; i < pool->n_workers; i++)
-        sem_post(&pool->workers[i].start);
+        start(&pool->workers[i]);
     for (unsigned i = 0; i < pool->n_workers; i++) {
         if (i > 0)
             pthread_join(pool->workers[i].thread, NULL);
         release_worker(&pool->workers[i]);
     }
-    sem_destroy(&pool->done);
     pthread_mutex_destroy(&pool->lock);
     free(pool);
 }
@@ -121,7 +136,6 @@ static enum ism_status add_worker(struct ism_block_pool *pool)
         return ism_system_error(errno, "cannot map the scratch of block %u", pool->n_workers);
     struct worker *worker = &pool->workers[pool->n_workers];
     *worker = (struct worker){.pool = pool, .memory = memory};
-    sem_init(&worker->start, 0, 0);
 
     enum ism_status status = ISM_OK;
     if (mprotect(memory + GUARD_SIZE, ISM_SCRATCH_SIZE, PROT_READ | PROT_WRITE) != 0 ||
@@ -151,12 +165,16 @@ void ism_block_pool_run(struct ism_block_pool *pool, unsigned n_workers, ism_wor
 {
     pool->body = body;
     pool->argument = argument;
-    atomic_store_explicit(&pool->running, n_workers - 1, memory_order_relaxed); /* posted below */
+    pool->running = n_workers - 1;
     for (unsigned i = 1; i < n_workers; i++)
-        sem_post(&pool->workers[i].start);
+        start(&pool->workers[i]);
     work(&pool->workers[0]);
-    if (n_workers > 1)
-        take(&pool->done);
+
+    struct ism_wait wait = ism_wait_begin(ism_process_waits(), NULL, ISM_NO_PEER);
+    wait.event = &pool->done;
+    while (pool->running != 0)
+        ism_wait_pause(&wait);
+    ism_wait_end(&wait);
 }
 
 bool ism_block_pool_includes_caller(const struct ism_block_pool *pool)

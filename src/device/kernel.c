@@ -87,6 +87,19 @@ _Noreturn void ism_block_fail(struct ism_block *block, struct ism_site site)
     siglongjmp(*block->exit, 1);
 }
 
+enum ism_status ism_block_switch_job(struct ism_block *block, const char *call, struct ism_job *job)
+{
+    const struct ism_launch *launch = &block->kernel->launch;
+    enum ism_status status = ISM_OK;
+    ism_block_await_copies(block);
+    if (block->job != launch->job) {
+        status = ism_quiet(block->job, call, ISM_ALL_PES);
+        launch->left(block->job);
+    }
+    block->job = job;
+    return status;
+}
+
 /* False if the block was unwound. */
 static ISM_NOINLINE bool run_body(struct ism_block *block)
 {
@@ -167,6 +180,8 @@ static void run_block(void *argument, unsigned index, char *scratch)
     /* An error that a call only returned is a fault too, or its message would be lost. */
     if (block.copy_signal != 0 || ((!returned || message[0] != '\0') && cancel(kernel)))
         report_fault(&block);
+    if (block.job != kernel->launch.job)
+        ism_block_switch_job(&block, "the end of a kernel", kernel->launch.job);
     ism_block_barrier_leave(&block);
 }
 
@@ -212,6 +227,20 @@ static enum ism_status check_launch(const char *call, const struct ism_launch *l
     return ISM_OK;
 }
 
+static enum ism_status bind_to_stream(void *payload, struct ism_stream *stream)
+{
+    struct ism_kernel *kernel = payload;
+    const struct ism_launch *launch = &kernel->launch;
+    kernel->stream = stream;
+    kernel->pool = ism_stream_block_pool(stream);
+    enum ism_status status = ism_block_pool_grow(kernel->pool, launch->n_blocks);
+    if (status == ISM_OK && launch->queued != NULL)
+        status = launch->queued(kernel);
+    if (status == ISM_OK)
+        kernel->waits = ism_job_is_running(launch->job) ? &launch->job->waits : ism_process_waits();
+    return status;
+}
+
 enum ism_status ism_kernel_launch(const char *call, struct ism_stream *stream,
                                   const struct ism_launch *launch)
 {
@@ -224,11 +253,8 @@ enum ism_status ism_kernel_launch(const char *call, struct ism_stream *stream,
         ism_task_create(run_kernel, sizeof *kernel + launch->arguments_size);
     if (kernel == NULL)
         return ISM_ERR_NO_MEMORY;
-    *kernel = (struct ism_kernel){.launch = *launch,
-                                  .stream = stream,
-                                  .pool = ism_stream_block_pool(stream),
-                                  .waits = ism_job_is_running(launch->job) ? &launch->job->waits
-                                                                           : ism_process_waits()};
+    *kernel = (struct ism_kernel){.launch = *launch};
+    ism_task_on_queue(kernel, bind_to_stream);
     memcpy(kernel->name, launch->name, strnlen(launch->name, sizeof kernel->name - 1));
     if (launch->arguments_size != 0)
         memcpy(kernel->arguments, launch->arguments, launch->arguments_size);

@@ -41,11 +41,18 @@ struct ism_launch {
     struct ism_job *job;               /* outlives the kernel; need not be running */
     struct ism_block_profile *profile; /* NULL records nothing */
 
+    /* Optional. Runs each time the kernel enters a queue, as an ism_task_hook does, and may
+     * complete this copy of the launch and of the arguments. Until then `job` may be stale. */
+    enum ism_status (*queued)(struct ism_kernel *kernel);
+    uintptr_t owner; /* for that function */
+
     /* Each may be NULL. `block_ended` is still a part of the block, and may fail it. `failed` is
-     * told of a kernel's first fault, once that has been logged. `finished` comes last of all. */
+     * told of a kernel's first fault, once that has been logged. `finished` comes last of all.
+     * `left` is told when a block is done with a job other than the launch's. */
     void (*block_ended)(struct ism_block *block);
     void (*failed)(struct ism_job *job, const struct ism_fault *fault);
     void (*finished)(struct ism_job *job);
+    void (*left)(struct ism_job *job);
 };
 
 struct ism_kernel {
@@ -107,6 +114,11 @@ extern _Thread_local struct ism_block *ism_running_block ISM_HIDDEN
 /* Unwinds this block and calls off the waits of its siblings. The reason is the error that this
  * thread has just logged. The caller holds no lock. */
 _Noreturn void ism_block_fail(struct ism_block *block, struct ism_site site);
+
+/* The block's later calls act on `job`. If it was on one other than the launch's, its transfers
+ * there are completed first. */
+enum ism_status ism_block_switch_job(struct ism_block *block, const char *call,
+                                     struct ism_job *job);
 
 /* Ends this block if a sibling has failed; but not from the program's logger, which the library may
  * call with a lock held. */

@@ -13,7 +13,8 @@
 #include "device/stream.h"
 
 enum {
-    SMALL_ALIGNMENT = 512 /* what CANN's kernels assume of device memory */
+    SMALL_ALIGNMENT = 512, /* what CANN's kernels assume of device memory */
+    PADDING = 32 /* CANN rounds a size up to this and adds it, since kernels move such blocks */
 };
 
 /* A kernel may run for ever, and what is freed meanwhile must not pile up. */
@@ -54,7 +55,8 @@ enum ism_status ism_device_allocate(const char *call, size_t size, void **pointe
     struct allocation *allocation = malloc(sizeof *allocation);
     /* More than the host has could be granted, and would end the process once it is used. */
     if (allocation != NULL && size < ism_memory_installed() &&
-        posix_memalign(&memory, size < page ? SMALL_ALIGNMENT : page, size) == 0) {
+        posix_memalign(&memory, size < page ? SMALL_ALIGNMENT : page,
+                       ism_round_up(size, PADDING) + PADDING) == 0) {
         *allocation = (struct allocation){.start = memory, .size = size};
         pthread_rwlock_wrlock(&lock);
         const void *node = tsearch(allocation, &allocations, compare);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/log.h"
+#include "device/chip.h"
 #include "device/kernel.h"
 
 static enum ism_status check_frame(const char *call, unsigned frame)
@@ -17,7 +18,7 @@ enum ism_status ism_frame_begin(struct ism_block *block, const char *call, unsig
 {
     const enum ism_status status = check_frame(call, frame);
     if (status == ISM_OK && block->frame_starts != NULL)
-        block->frame_starts[frame] = ism_cycles();
+        block->frame_starts[frame] = ism_chip_cycles();
     return status;
 }
 
@@ -26,7 +27,7 @@ enum ism_status ism_frame_end(struct ism_block *block, const char *call, unsigne
     const enum ism_status status = check_frame(call, frame);
     if (status != ISM_OK || block->frame_starts == NULL)
         return status;
-    const int64_t now = ism_cycles();
+    const int64_t now = ism_chip_cycles();
     if (block->frame_starts[frame] == 0)
         return ism_error(ISM_ERR_INVALID, "%s: frame %u has not been started; start it first", call,
                          frame);
@@ -48,7 +49,8 @@ void ism_profile_print(const struct ism_block_profile *profile, FILE *output)
             const int64_t cycles = profile[block].cycles[frame];
             if (count != 0)
                 fprintf(output, "%-9u %-9u %-14" PRId64 " %-9" PRId64 " %.3f\n", block, frame,
-                        cycles, count, (double)cycles / (double)count / ISM_CYCLES_PER_MICROSECOND);
+                        cycles, count,
+                        (double)cycles / (double)count / ism_chip_cycles_per_microsecond());
         }
     }
     fflush(output);

@@ -12,7 +12,7 @@ enum {
     ISM_CYCLES_PER_MICROSECOND = 50
 };
 
-/* A profile is an array of ISM_MAX_BLOCKS of these. */
+/* A profile is an array of ISM_MAX_BLOCKS of these, in the chosen chip's cycles. */
 struct ism_block_profile {
     int64_t counts[ISM_PROFILE_FRAMES];
     int64_t cycles[ISM_PROFILE_FRAMES];

@@ -2,15 +2,8 @@
 #ifndef ISM_HCCL_RULES_H
 #define ISM_HCCL_RULES_H
 
+#include "device/chip.h"
 #include "hccl/result.h"
-
-/* In the order of ISOMEM_HCCL_CHIP's forms. */
-enum ism_chip {
-    ISM_CHIP_ANY,
-    ISM_CHIP_A2,
-    ISM_CHIP_A3,
-    ISM_CHIP_950
-};
 
 enum {
     ISM_HCCL_MODES = 13,

@@ -11,6 +11,7 @@ enum {
 
 struct queued_task {
     struct ism_hccl_thread *thread;
+    uint64_t thread_handle;
     struct ism_stream *stream;
     struct ism_hccl_task task;
 };
@@ -110,6 +111,18 @@ static enum ism_status run_at_once(const struct ism_hccl_task *task)
     return ISM_OK;
 }
 
+/* A graph may outlive the communicator. */
+static enum ism_status count_task(void *payload, struct ism_stream *stream)
+{
+    struct queued_task *queued = payload;
+    if (ism_hccl_thread_find(queued->task.operation.call.name, NULL, queued->thread_handle,
+                             &queued->thread) != HCCL_SUCCESS)
+        return ISM_ERR_INVALID;
+    queued->stream = stream;
+    queued->thread->queued++;
+    return ISM_OK;
+}
+
 enum ism_status ism_hccl_submit(struct ism_hccl_thread *thread, const struct ism_hccl_task *task)
 {
     if (thread == NULL)
@@ -121,8 +134,8 @@ enum ism_status ism_hccl_submit(struct ism_hccl_thread *thread, const struct ism
     struct queued_task *queued = ism_task_create(run_task, sizeof *queued);
     if (queued == NULL)
         return ISM_ERR_NO_MEMORY;
-    *queued = (struct queued_task){thread, stream, *task};
-    thread->queued++;
+    *queued = (struct queued_task){.thread_handle = thread->handle, .task = *task};
+    ism_task_on_queue(queued, count_task);
     ism_stream_submit_in_series(stream, queued, thread);
     return ISM_OK;
 }

@@ -32,6 +32,15 @@ cann_program(kernel_waits waits.c)
 target_compile_definitions(cann_kernel_waits PRIVATE IN_KERNEL)
 cann_program(engines_cxx engines_cxx.cpp)
 
+add_library(cann_aicpu_kernels MODULE aicpu_kernels.c)
+set_target_properties(cann_aicpu_kernels PROPERTIES
+  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+configure_file(aicpu_kernels.json . COPYONLY)
+cann_program(runtime runtime.c)
+target_compile_definitions(cann_runtime PRIVATE
+  AICPU_KERNELS="${CMAKE_CURRENT_BINARY_DIR}/aicpu_kernels.json")
+add_dependencies(cann_runtime cann_aicpu_kernels)
+
 # rdma_demo as it is, but for one element that goes wrong on its way to the device.
 set(demo ${PROJECT_SOURCE_DIR}/examples/cann/rdma_demo)
 isomem_test_program(cann_corrupt_demo ${demo}/main.c ${demo}/kernel.c corrupt_copy.c
@@ -45,9 +54,13 @@ if(SAMPLE_MPI_FOUND)
 endif()
 
 cann_job(acl 2 LABELS sanitize)
+cann_job(runtime 1 LABELS threads ENV ISOMEM_HCCL_CHIP=A2)
+cann_job(runtime 2 LABELS sanitize ENV ISOMEM_HCCL_CHIP=A3)
+cann_job(runtime 2 PER_HOST 1 ENV ISOMEM_HCCL_CHIP=950)
 cann_job(init 1 LABELS sanitize)
 cann_job(heap 2 LABELS sanitize)
 cann_job(instances 3 LABELS sanitize)
+cann_job(instances 3 PER_HOST 1)
 cann_job(teams 5 LABELS sanitize)
 cann_job(mistakes 2 LABELS sanitize)
 cann_job(faults 2 LABELS sanitize)

@@ -73,7 +73,10 @@ static void without_an_instance(void)
     char name[ACLSHMEM_MAX_NAME_LEN];
     aclshmem_team_t team;
     aclshmem_info_get_version(&major, &minor);
-    aclshmem_info_get_version(NULL, NULL);
+    int untouched = -1;
+    aclshmem_info_get_version(&untouched, NULL);
+    aclshmem_info_get_version(NULL, &untouched);
+    CHECK_EQUAL(untouched, -1);
     aclshmem_info_get_name(name);
     aclshmem_info_get_name(NULL);
     CHECK(major == 1 && minor == 1 && strcmp(name, "ACLSHMEM v1.1.1") == 0);

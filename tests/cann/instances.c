@@ -1,9 +1,10 @@
 /* Three instances at once: by address, by the port range with the PEs reversed, and by unique id.
  */
 #include <semaphore.h>
+#include <time.h>
 
+#include "aclshmem_kernel.h"
 #include "harness.h"
-#include "shmem.h"
 
 static int reversed;
 static sem_t go;
@@ -47,6 +48,68 @@ static void send_later(const void *arguments)
     aclshmem_barrier_all();
 }
 
+static int32_t *words[2]; /* of instances 0 and 7 */
+static sem_t switched;
+
+/* Odd blocks visit instance 7 twice, while the others stay. */
+static void visit(const void *arguments)
+{
+    (void)arguments;
+    for (int round = 0; round < 4; round++) {
+        const bool away = isomem_block_index() % 2 == 1 && round % 2 == 1;
+        CHECK_EQUAL(aclshmemx_instance_ctx_set(away ? 7 : 0), 0);
+        isomem_sync_blocks();
+        CHECK_EQUAL(aclshmem_my_pe(), away ? reversed : me);
+        aclshmem_int32_atomic_add(words[away], 1, (aclshmem_my_pe() + 1) % n_pes);
+    }
+}
+
+static void meet_in_two_instances(void)
+{
+    aclshmemx_instance_ctx_set(isomem_block_index() * UINT64_C(7));
+    aclshmem_barrier_all();
+}
+
+static void visit_nowhere(void)
+{
+    aclshmemx_instance_ctx_set(9);
+}
+
+static void blocks_choose_their_instance(int32_t *word_of_7)
+{
+    words[0] = symmetric(sizeof(int32_t));
+    words[1] = word_of_7;
+    *word_of_7 = 0;
+    aclshmem_barrier_all();
+    CHECK_EQUAL(isomem_launch("visit", visit, 4, stream, NULL, 0), 0);
+    CHECK_EQUAL(aclrtSynchronizeStream(stream), 0);
+    aclshmem_barrier_all();
+    CHECK(*words[0] == 12 && *words[1] == 4 && aclshmemx_instance_ctx_get()->id == 0);
+    CHECK_REFUSED(run_in_kernel(meet_in_two_instances, 2), ACL_ERROR_RT_AICORE_EXCEPTION,
+                  "must make the same collective calls");
+    CHECK_REFUSED(run_in_kernel(visit_nowhere, 1), ACL_ERROR_RT_AICORE_EXCEPTION,
+                  "instance 9 is not running");
+}
+
+static void outstay(const void *arguments)
+{
+    aclshmemx_instance_ctx_set(7);
+    sem_post(&switched);
+    nanosleep(&(struct timespec){.tv_nsec = 20000000}, NULL);
+    **(int *const *)arguments = aclshmem_my_pe();
+}
+
+static void finalize_waits_for_a_visitor(void)
+{
+    int seen = -2;
+    int *place = &seen;
+    sem_init(&switched, 0, 0);
+    CHECK_EQUAL(ISOMEM_LAUNCH(outstay, 1, stream, &place), 0);
+    sem_wait(&switched);
+    CHECK_EQUAL(aclshmemx_finalize(7), 0);
+    CHECK_EQUAL(seen, reversed);
+}
+
 int main(int argc, char **argv)
 {
     harness_open(argc, argv);
@@ -72,10 +135,11 @@ int main(int argc, char **argv)
     sem_post(&go);
     CHECK_EQUAL(aclrtSynchronizeStream(stream), 0);
     CHECK_EQUAL(*word, next + 1);
+    blocks_choose_their_instance(word);
 
     CHECK_EQUAL(aclshmemx_instance_ctx_set(UINT64_MAX), 0);
     CHECK_REFUSED(aclshmemx_finalize(9), ACLSHMEM_INNER_ERROR, "instance 9 is not running");
-    CHECK_EQUAL(aclshmemx_finalize(7), 0);
+    finalize_waits_for_a_visitor();
     CHECK_EQUAL(aclshmemx_instance_ctx_get()->id, 0);
     CHECK_EQUAL(aclshmem_finalize(), 0);
     CHECK_EQUAL(aclshmemx_init_status(), ACLSHMEM_STATUS_NOT_INITIALIZED);

@@ -2,6 +2,7 @@
 #ifndef ISOMEM_ACL_H
 #define ISOMEM_ACL_H
 
+#include "acl/acl_mdl.h"
 #include "acl/acl_rt.h"
 
 ISOMEM_API_BEGIN
@@ -10,7 +11,7 @@ ISOMEM_API_BEGIN
  * ACL_ERROR_REPEAT_INITIALIZE. No other call depends on this one. */
 aclError aclInit(const char *config_path);
 
-/* Runs what is queued on the default stream, and ends its threads. */
+/* Runs what is queued on the default streams, and ends their threads. */
 aclError aclFinalize(void);
 
 ISOMEM_API_END

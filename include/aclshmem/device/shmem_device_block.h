@@ -31,6 +31,13 @@ void isomem_sync_blocks(void);
 /* A counter that all blocks and all processes of a machine share. The host may read it too. */
 int64_t isomem_cycles(void);
 
+/* The same at the rate of the chip that ISOMEM_HCCL_CHIP names, as profiles count. */
+int64_t isomem_chip_cycles(void);
+
+/* Waits for the block's SDMA copies, and raises its notify in g_state_host. Blocks past the 48th
+ * have none. `call` is for messages. */
+void isomem_notify_block(const char *call);
+
 /* Bracket a frame, from 0 to 1023, for aclshmemx_get_prof. Different frames may overlap. */
 void isomem_profile_start(uint32_t frame);
 void isomem_profile_end(uint32_t frame);

@@ -32,7 +32,8 @@
 #define aclshmemx_sdma_quiet(buf, ub_size, sync_id) \
     ISOMEM_QUIET("aclshmemx_sdma_quiet", ACLSHMEM_DATA_OP_SDMA, 0, buf, ub_size, sync_id)
 #define aclshmemx_sdma_notify_record(buf, ub_size, sync_id) \
-    ISOMEM_QUIET("aclshmemx_sdma_notify_record", ACLSHMEM_DATA_OP_SDMA, 0, buf, ub_size, sync_id)
+    (ISOMEM_QUIET("aclshmemx_sdma_notify_record", ACLSHMEM_DATA_OP_SDMA, 0, buf, ub_size, sync_id), \
+     isomem_notify_block("aclshmemx_sdma_notify_record"))
 
 /* RoCE: the network, even to a PE of this host. `buf` holds 128 bytes. Both operands are symmetric,
  * each inside one allocation. `action` is an aclshmemx_defer_t, or for the last transfer of a batch

@@ -18,7 +18,26 @@
     ISOMEM_SWAP_TYPES(X) X(int8, int8_t) X(int16, int16_t) ISOMEM_SHORT_REAL_TYPES(X)
 
 #define ISOMEM_RMA_SIZES(X) X(8) X(16) X(32) X(64) X(128)
+
+/* CANN's own lists: FUNC(name, type) or FUNC(bits), with semicolons between. The order is not
+ * promised. A list of ours cannot make them, since it has no way to pass FUNC on. */
+#define ACLSHMEM_P2P_SYNC_TYPE_FUNC(FUNC) \
+    FUNC(float, float); FUNC(int8, int8_t); FUNC(int16, int16_t); FUNC(int32, int32_t); \
+    FUNC(int64, int64_t); FUNC(uint8, uint8_t); FUNC(uint16, uint16_t); FUNC(uint32, uint32_t); \
+    FUNC(uint64, uint64_t); FUNC(char, char)
+#define ACLSHMEM_TYPE_FUNC(FUNC) ACLSHMEM_P2P_SYNC_TYPE_FUNC(FUNC); FUNC(double, double)
+#define ACLSHMEM_SIZE_FUNC(FUNC) FUNC(8); FUNC(16); FUNC(32); FUNC(64); FUNC(128)
 /* clang-format on */
+
+/* Both round up to a multiple. */
+#ifndef ALIGN_UP
+#define ALIGN_UP(value, unit) (((value) + (unit)-1) / (unit) * (unit))
+#endif
+#ifndef ALIGN_TO
+#define ALIGN_TO(value, unit) (((value) + (unit)-1) / (unit) * (unit))
+#endif
+
+#define ACLSHMEM_HOST_API __attribute__((visibility("default")))
 
 /* IEEE binary16 and bfloat16, as bit patterns. C converts with the four functions below, C++ also
  * by itself. Narrowing rounds to nearest even. */

@@ -13,10 +13,20 @@
 #define ACLSHMEM_MAX_QP_NUM 32
 #define ACLSHMEM_CYCLE_PROF_MAX_BLOCK 64
 #define ACLSHMEM_CYCLE_PROF_FRAME_CNT 1024
+#define ACLSHMEM_MAX_AIV_PER_NPU 48
+#define ACLSHMEM_SIGNAL_SIZE 8
+#define ACLSHMEM_RDMA_MTE_STAGING_UB_SIZE 128
+#define ACLSHMEM_UDMA_MTE_STAGING_UB_SIZE 128
+#define ACLSHMEM_INTERNAL_UB_BUF_START_ADDR (188 * 1024)
 
 enum {
+    UB_ALIGN_SIZE = 32,
     UB_ALIGN_SIZE_64 = 64
 };
+
+#ifdef ISOMEM_ACLCC /* other programs may have a Result of their own */
+typedef int32_t Result;
+#endif
 
 /* A team's handle holds in the instance that made it. */
 typedef int aclshmem_team_t;
@@ -34,6 +44,21 @@ typedef enum data_op_engine_type_t {
     ACLSHMEM_DATA_OP_UDMA = 8,
     ACLSHMEM_DATA_OP_MAX = 8
 } data_op_engine_type_t;
+
+/* The same engines, in another order. */
+typedef enum aclshmem_transport_t {
+    ACLSHMEM_TRANSPORT_MTE = 1,
+    ACLSHMEM_TRANSPORT_ROCE = 2,
+    ACLSHMEM_TRANSPORT_SDMA = 4,
+    ACLSHMEM_TRANSPORT_UDMA = 8
+} aclshmem_transport_t;
+
+/* The part of the UB that an engine's calls stage their data in, and the event that they use. */
+typedef struct aclshmem_ub_config_t {
+    int64_t aclshmem_ub; /* an offset */
+    uint32_t ub_size;
+    uint32_t sync_id;
+} aclshmem_ub_config_t;
 
 typedef enum aclshmem_mem_type_t {
     HOST_SIDE,
@@ -79,7 +104,8 @@ typedef struct aclshmemx_team_t {
     int32_t pe_mapping[2 * ACLSHMEM_MAX_PES];
 } aclshmemx_team_t;
 
-/* By frame: how often a block went through it, and the cycles that took, at 50 a microsecond. */
+/* By frame: how often a block went through it, and the cycles that took, at 50 a microsecond; at
+ * 1000 under ISOMEM_HCCL_CHIP=950. */
 typedef struct aclshmem_prof_block_t {
     int64_t ccount[ACLSHMEM_CYCLE_PROF_FRAME_CNT];
     int64_t cycles[ACLSHMEM_CYCLE_PROF_FRAME_CNT];

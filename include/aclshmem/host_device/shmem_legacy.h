@@ -23,6 +23,7 @@
 #define shmem_align aclshmem_align
 #define shmem_free aclshmem_free
 #define shmem_ptr aclshmem_ptr
+#define shmem_roce_ptr aclshmem_roce_ptr
 #define shmem_my_pe aclshmem_my_pe
 #define shmem_n_pes aclshmem_n_pes
 #define shmem_team_split_strided aclshmem_team_split_strided

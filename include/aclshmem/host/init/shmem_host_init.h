@@ -1,5 +1,6 @@
 /* Starting and ending instances. An instance is a job with its own PE numbers, heaps and teams; all
- * other calls act on the active one. Call these from one thread at a time, and not in a kernel. */
+ * other calls act on the active one. Call these from one thread at a time, and not in a kernel
+ * unless they say so. */
 #ifndef ISOMEM_SHMEM_HOST_INIT_H
 #define ISOMEM_SHMEM_HOST_INIT_H
 
@@ -34,8 +35,9 @@ int aclshmemx_set_attr_uniqueid_args(int my_pe, int n_pes, int64_t local_mem_siz
 int aclshmem_finalize(void);
 int aclshmemx_finalize(uint64_t instance_id);
 
-/* The active instance of the whole process; never NULL. A kernel keeps the one that was active at
- * its launch. Choosing one is not collective; one that is not running is ACLSHMEM_INNER_ERROR. */
+/* The active instance of the whole process; never NULL. A kernel starts with the one that was
+ * active at its launch, and there a choice holds for the calling block alone. Choosing one is not
+ * collective; one that is not running is ACLSHMEM_INNER_ERROR. */
 aclshmem_instance_ctx *aclshmemx_instance_ctx_get(void);
 int aclshmemx_instance_ctx_set(uint64_t instance_id);
 #define aclshmemx_instance_ctx_set_impl aclshmemx_instance_ctx_set
@@ -45,7 +47,8 @@ int aclshmemx_instance_ctx_set(uint64_t instance_id);
  * ACLSHMEM_INVALID_VALUE; another engine, or a running instance, is ACLSHMEM_NOT_SUPPORTED. */
 int aclshmemx_set_qp_num(data_op_engine_type_t engine, uint32_t count);
 
-/* The interface's version, and its name in at most ACLSHMEM_MAX_NAME_LEN bytes. NULL is ignored. */
+/* The interface's version, and its name in at most ACLSHMEM_MAX_NAME_LEN bytes. With a NULL,
+ * nothing is written. */
 void aclshmem_info_get_version(int *major, int *minor);
 void aclshmem_info_get_name(char *name);
 
