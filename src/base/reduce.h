@@ -57,6 +57,10 @@ enum ism_reduce_variant {
 ism_reduce_kernel *ism_reduce_kernel_in(enum ism_reduce_variant variant, enum ism_type type,
                                         enum ism_reduce_op op);
 
+/* From and to ISM_HALF or ISM_BFLOAT16. The ranges are disjoint. */
+void ism_widen(float *dest, const void *source, size_t count, enum ism_type type);
+void ism_narrow(void *dest, const float *source, size_t count, enum ism_type type);
+
 size_t ism_type_size(enum ism_type type);
 
 /* For messages. */

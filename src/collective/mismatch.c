@@ -42,6 +42,13 @@ static const struct field {
                        {"type", FORM_TYPE},
                        {"form", FORM_SCAN},
                        {"dest", FORM_PLACE}},
+    [ISM_KIND_REDUCE] = {{"count", FORM_NUMBER},
+                         {"type", FORM_TYPE},
+                         {"operation", FORM_OP},
+                         {"root", FORM_SIGNED}},
+    [ISM_KIND_REDUCE_SCATTER] = {{"type", FORM_TYPE}, {"operation", FORM_OP}},
+    [ISM_KIND_SCATTER] = {{"root", FORM_SIGNED}},
+    [ISM_KIND_GATHER] = {{"root", FORM_SIGNED}},
 };
 
 struct account {
@@ -184,7 +191,7 @@ enum ism_status ism_explain_mismatch(struct ism_team *team, const struct ism_syn
     const int index = difference(&dispute.first, &dispute.other);
     if (index != DIFFERENT_KIND && (failure == ISM_ERR_INVALID || failure == ISM_ERR_MISMATCH))
         return failure;
-    if (team->rank == 0)
+    if (team->rank == 0 || team->job->embedded) /* there, each exception needs the text */
         report(&dispute, index);
     again.share = NULL;
     if (ism_exchange_unchecked(team, &again).failure != ISM_OK)

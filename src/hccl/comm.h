@@ -1,12 +1,13 @@
 /* A communicator: a world of its own, whose PEs are the ranks.
  *
- * Each rank's heap holds the notifies of every channel that it could have, and then the HCCL
- * buffer. All of it is mapped from the start, but takes no memory. */
+ * Each rank's heap holds the staging area of the collectives, the notifies of every channel that it
+ * could have, and then the HCCL buffer. The last two are mapped from the start, but take no memory.
+ */
 #ifndef ISM_HCCL_COMM_H
 #define ISM_HCCL_COMM_H
 
 #include "base/notify.h"
-#include "collective/team.h"
+#include "collective/staging.h"
 #include "core/operation.h"
 #include "hccl/handle.h"
 #include "hccl/rules.h"
@@ -17,6 +18,16 @@ struct ism_comm {
     uint64_t *buffers; /* by rank, in that rank's address space */
     size_t buffer_offset;
     size_t buffer_size;
+    char name[COMM_NAME_MAX_LENGTH];
+
+    /* Collectives, sends and receives. The counts are sequentially consistent, and hand the staging
+     * area from one thread to the next. */
+    struct ism_staging *staging;
+    _Atomic uint64_t collectives_queued;
+    _Atomic uint64_t collectives_done;
+    _Atomic uint64_t open_tasks;
+    struct ism_event task_ended;
+    _Atomic(enum ism_status) failure;
 
     /* Thread 0's nonblocking transfers over the network, on all channels. */
     _Atomic uint64_t nbi_started;
@@ -29,9 +40,26 @@ struct ism_comm {
     void *pairs;                        /* a search tree of the links that were asked for */
     struct ism_hccl_thread *threads;
     unsigned n_threads;
+    uint64_t *sub_comms; /* a digest of each that this rank has joined */
+    size_t n_sub_comms;
 };
 
 HcclResult ism_comm_find(const char *call, HcclComm handle, struct ism_comm **comm);
+
+/* `role` names the argument. */
+HcclResult ism_comm_check_rank(const char *call, const struct ism_comm *comm, const char *role,
+                               uint32_t rank);
+HcclResult ism_comm_check_config(const char *call, const HcclCommConfig *config);
+
+/* All of it has been checked. */
+struct ism_comm_plan {
+    int n_ranks;
+    int rank;
+    struct ism_unique_id id;
+    HcclCommConfig config;
+};
+
+enum ism_status ism_comm_open(const char *call, const struct ism_comm_plan *plan, HcclComm *handle);
 
 /* NULL for a rank on another host. */
 static inline char *ism_comm_heap(const struct ism_comm *comm, int rank)
@@ -53,8 +81,8 @@ static inline size_t ism_channel_number(int peer, unsigned mode)
 /* Where in a rank's heap a notify of its channel to `peer` lies. */
 static inline size_t ism_notify_offset(int peer, unsigned mode, uint32_t index)
 {
-    return (ism_channel_number(peer, mode) * ISM_HCCL_MAX_NOTIFIES + index) *
-           sizeof(struct ism_notify);
+    return ISM_STAGING_SIZE + (ism_channel_number(peer, mode) * ISM_HCCL_MAX_NOTIFIES + index) *
+                                  sizeof(struct ism_notify);
 }
 
 static inline enum ism_chip ism_comm_chip(const struct ism_comm *comm)

@@ -1,5 +1,9 @@
 #include "hccl/types.h"
 
+#include <inttypes.h>
+
+#include "device/memory.h"
+
 #define ROW(name, size, type) [HCCL_DATA_TYPE_##name] = {#name, size, type}
 #define NOT_REDUCED ISM_TYPE_COUNT
 
@@ -48,4 +52,24 @@ HcclResult ism_hccl_reduction(const char *call, HcclDataType hccl_type, HcclRedu
     *type = types[hccl_type].type;
     *op = ops[hccl_op];
     return HCCL_SUCCESS;
+}
+
+HcclResult ism_hccl_part(const char *call, const char *role, const void *buffer, uint64_t start,
+                         uint64_t count, HcclDataType type, struct ism_part *part)
+{
+    const size_t address_space = (size_t)1 << 56;
+    size_t width;
+    const HcclResult result = ism_hccl_type_size(call, type, &width);
+    *part = (struct ism_part){NULL, 0};
+    if (result != HCCL_SUCCESS || count == 0)
+        return result;
+    if (buffer == NULL)
+        return ism_hccl_refuse_null(call, role);
+    if (count > address_space / width || start > address_space / width)
+        return ism_error(HCCL_E_PARA,
+                         "%s: %s cannot hold %" PRIu64 " elements from element %" PRIu64
+                         " on; pass counts and displacements as uint64_t, in elements",
+                         call, role, count, start);
+    *part = (struct ism_part){(char *)buffer + start * width, count * width};
+    return ism_hccl_result(ism_device_check(call, role, buffer, (start + count) * width));
 }

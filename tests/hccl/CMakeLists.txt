@@ -1,4 +1,5 @@
-isomem_test_program(hccl_rank harness.c channels.c communicators.c data.c mistakes.c INTERNAL)
+isomem_test_program(hccl_rank harness.c channels.c collectives.c communicators.c data.c mistakes.c
+  INTERNAL)
 target_include_directories(hccl_rank PRIVATE ${PROJECT_SOURCE_DIR}/include/aclshmem)
 
 # hccl_job(PART RANKS [PER_HOST K] [LABELS ...] [ENV ...]): a part of hccl_rank.
@@ -29,6 +30,25 @@ hccl_job(several 3 PER_HOST 1)
 hccl_job(lazy_buffer 2)
 hccl_job(arguments 2 LABELS sanitize)
 hccl_job(failed_starts 2)
+
+foreach(ranks 1 2 8)
+  hccl_job(collectives ${ranks})
+endforeach()
+hccl_job(collectives 3 LABELS sanitize)
+hccl_job(collectives 2 PER_HOST 1)
+hccl_job(collectives 5 PER_HOST 3 LABELS sanitize)
+foreach(ranks 4 5 6 7)
+  hccl_job(collectives ${ranks} LABELS slow)
+endforeach()
+hccl_job(collectives 3 PER_HOST 1 LABELS slow)
+hccl_job(collectives 8 PER_HOST 2 LABELS slow)
+hccl_job(large_collectives 4 PER_HOST 3)
+hccl_job(collective_order 3 LABELS sanitize threads)
+hccl_job(collective_order 2 PER_HOST 1)
+hccl_job(collective_mistakes 2 LABELS sanitize)
+hccl_job(collective_mistakes 4 PER_HOST 3)
+hccl_job(sub_comms 3 LABELS sanitize)
+hccl_job(sub_comms 4 PER_HOST 2)
 
 foreach(case sample namespaces headers stall lost_rank)
   isomem_test(hccl.${case} COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/scenarios.sh ${case}

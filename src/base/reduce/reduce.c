@@ -99,14 +99,38 @@ static inline void store_extended(long double *place, long double value)
 
 #if defined(__x86_64__)
 #define EVERY_KERNEL(X) ALL_TYPES(X, PORTABLE) VECTOR_TYPES(X, AVX2) VECTOR_TYPES(X, AVX512)
+#define EVERY_VARIANT(X, type) X(PORTABLE, type) X(AVX2, type) X(AVX512, type)
 #else
 #define EVERY_KERNEL(X) ALL_TYPES(X, PORTABLE)
+#define EVERY_VARIANT(X, type) X(PORTABLE, type)
 #endif
 
 EVERY_KERNEL(DEFINE_KERNELS)
 
 static ism_reduce_kernel *const kernels[ISM_REDUCE_VARIANT_COUNT][ISM_TYPE_COUNT]
                                        [ISM_REDUCE_OP_COUNT] = {EVERY_KERNEL(LIST_KERNELS)};
+
+#define DEFINE_CONVERSIONS(variant, type)                                                          \
+    TARGET_##variant static void widen_##variant##_##type(float *dest, const uint16_t *source,     \
+                                                          size_t count)                            \
+    {                                                                                              \
+        _Pragma("omp simd") for (size_t i = 0; i < count; i++) dest[i] = WIDEN_##type(source[i]);  \
+    }                                                                                              \
+    TARGET_##variant static void narrow_##variant##_##type(uint16_t *dest, const float *source,    \
+                                                           size_t count)                           \
+    {                                                                                              \
+        _Pragma("omp simd") for (size_t i = 0; i < count; i++) dest[i] = NARROW_##type(source[i]); \
+    }
+#define LIST_CONVERSIONS(variant, type)                                                            \
+    [ISM_REDUCE_##variant][ISM_##type] = {widen_##variant##_##type, narrow_##variant##_##type},
+#define EVERY_CONVERSION(X) EVERY_VARIANT(X, HALF) EVERY_VARIANT(X, BFLOAT16)
+
+EVERY_CONVERSION(DEFINE_CONVERSIONS)
+
+static const struct {
+    void (*widen)(float *dest, const uint16_t *source, size_t count);
+    void (*narrow)(uint16_t *dest, const float *source, size_t count);
+} conversions[ISM_REDUCE_VARIANT_COUNT][ISM_TYPE_COUNT] = {EVERY_CONVERSION(LIST_CONVERSIONS)};
 
 static ISM_COLD enum ism_reduce_variant detect_variant(void)
 {
@@ -151,6 +175,16 @@ ism_reduce_kernel *ism_reduce_kernel_in(enum ism_reduce_variant variant, enum is
 ism_reduce_kernel *ism_reduce_kernel_for(enum ism_type type, enum ism_reduce_op op)
 {
     return look_up(best_variant(), type, op);
+}
+
+void ism_widen(float *dest, const void *source, size_t count, enum ism_type type)
+{
+    conversions[best_variant()][type].widen(dest, source, count);
+}
+
+void ism_narrow(void *dest, const float *source, size_t count, enum ism_type type)
+{
+    conversions[best_variant()][type].narrow(dest, source, count);
 }
 
 size_t ism_type_size(enum ism_type type)
