@@ -129,7 +129,7 @@ static bool read_pattern(char *item, bool weighted, struct ism_interface_pattern
         pattern->excludes = true;
         item = trim(item + 1);
     }
-    if (*item == '=') {
+    if (*item == '=' && item[1 + strspn(item + 1, "0123456789")] != '\0') { /* not a lone weight */
         pattern->whole_name = true;
         item++;
     }

@@ -14,6 +14,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/host_names.h"
 #include "base/proc.h"
 #include "base/source.h"
 #include "base/text.h"
@@ -91,7 +92,10 @@ static ISM_PRINTF(3, 0) void emit(enum ism_log_level level, const struct ism_sou
     if (pe >= 0)
         ism_text_add(&line, "PE %d: ", pe);
     ism_text_add(&line, "%s", labels[level]);
-    add_message(&line, caller, format, arguments);
+    char plain[sizeof buffer];
+    struct ism_text message = ism_text_over(plain, sizeof plain);
+    add_message(&message, caller, format, arguments);
+    ism_add_with_host_names(&line, plain, NULL);
 
     ism_log_sink *sink = outside_sink;
     if (sink != NULL) {

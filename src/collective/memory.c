@@ -5,6 +5,7 @@
 #include "base/copy.h"
 #include "base/log.h"
 #include "collective/sync.h"
+#include "core/contacts.h"
 #include "core/heap.h"
 
 /* A live allocation. */
@@ -34,13 +35,18 @@ static uint64_t place_of(const struct heap_block *block)
 
 /* Keeps a block that has just been taken, or is NULL, on all PEs or on none. */
 static enum ism_status agree_on_block(struct ism_team *world, struct ism_sync_request *sync,
-                                      enum ism_region_id heap, void *taken, void **pointer)
+                                      enum ism_region_id heap, struct ism_span block,
+                                      void **pointer)
 {
+    char *taken = block.base;
     if (taken == NULL && sync->failure == ISM_OK)
         sync->failure = ISM_ERR_NO_MEMORY;
     const enum ism_status status = ism_quiet_and_sync(world, sync);
     if (status != ISM_OK && taken != NULL)
         ism_heap_release(world->job, heap, taken);
+    if (status == ISM_OK)
+        ism_contacts_refresh(world->job, heap,
+                             (size_t)(taken - world->job->regions[heap].base) + block.size);
     *pointer = status == ISM_OK ? taken : NULL;
     return status;
 }
@@ -62,7 +68,9 @@ enum ism_status ism_allocate(struct ism_team *world, const char *call,
     if (taken != NULL && request->zeroed)
         memset(taken, 0, request->size);
     return ism_collective_end(world, call, start,
-                              agree_on_block(world, &sync, request->heap, taken, pointer));
+                              agree_on_block(world, &sync, request->heap,
+                                             (struct ism_span){taken, request->size, true},
+                                             pointer));
 }
 
 enum ism_status ism_free(struct ism_team *world, const char *call, void *pointer)
@@ -90,6 +98,8 @@ static enum ism_status resize_in_place(struct ism_team *world, struct ism_sync_r
     const enum ism_status status = ism_sync_exchange(world, &sync);
     if (status != ISM_OK && resized)
         (void)ism_heap_resize(job, sync.call, block->heap, block->pointer, block->range.size);
+    if (status == ISM_OK)
+        ism_contacts_refresh(job, block->heap, block->range.offset + size);
     return status;
 }
 
@@ -100,7 +110,8 @@ static enum ism_status move(struct ism_team *world, struct ism_sync_request sync
     void *taken = ism_heap_take(world->job, sync.call, block->heap, size, alignment);
     if (taken != NULL)
         ism_copy(taken, block->pointer, ism_min(size, block->range.size));
-    const enum ism_status status = agree_on_block(world, &sync, block->heap, taken, moved);
+    const enum ism_status status =
+        agree_on_block(world, &sync, block->heap, (struct ism_span){taken, size, true}, moved);
     if (status == ISM_OK)
         ism_heap_release(world->job, block->heap, block->pointer);
     return status;

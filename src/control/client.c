@@ -21,7 +21,7 @@ static void report_stall(void *control, uint64_t waited, bool fatal)
 void ism_control_init(struct ism_control *control, uint64_t stall_time, uint64_t timeout_time)
 {
     control->pid = getpid();
-    control->socket.fd = control->hub_process.pidfd = -1;
+    control->directory.fd = control->socket.fd = control->hub_process.pidfd = -1;
     control->waits = (struct ism_waits){.stall_after = stall_time,
                                         .timeout_after = timeout_time,
                                         .job = control,
@@ -38,6 +38,7 @@ void ism_control_free(struct ism_control *control)
     ism_framed_socket_close(&control->socket);
     ism_process_forget(&control->hub_process);
     ism_store_clear(&control->store);
+    ism_directory_clear(&control->directory);
     pthread_mutex_destroy(&control->waits.lock);
     pthread_mutex_destroy(&control->lock);
     control->release(control);
@@ -78,15 +79,19 @@ void ism_control_client_await(struct ism_control *control, ism_control_condition
 
 void ism_control_client_explain(struct ism_control *control)
 {
+    /* The log could not tell this job's numbers from those of the process's other jobs. */
+    char reason[2 * ISM_REASON_MAX];
+    struct ism_text text = ism_text_over(reason, sizeof reason);
+    ism_add_with_host_names(&text, control->reason, control->hosts);
     if (control->embedded) {
-        ism_log(ISM_LOG_ERROR, "the job has failed: %s", control->reason);
+        ism_log(ISM_LOG_ERROR, "the job has failed: %s", reason);
         return;
     }
     /* Once one job ends the process, the failure of its other jobs is no news. */
     if (control->reason[0] != '\0' && !ism_is_ending())
         ism_log(control->watched ? ISM_LOG_FATAL : ISM_LOG_ERROR, "%s the job: %s",
                 control->watched || control->state == ISM_CLIENT_ENDING ? "ending" : "cannot start",
-                control->reason);
+                reason);
     control->reason[0] = '\0';
 }
 
@@ -288,7 +293,7 @@ static void *listen_to_hub(void *argument)
 
 enum ism_status ism_control_client_start(struct ism_control *control)
 {
-    control->socket.payload_max = ISM_MEMBER_PAYLOAD_MAX;
+    control->socket.payload_max = ISM_RESULT_MAX;
     const enum ism_status status =
         ism_thread_start(&control->thread, "isomem-control", listen_to_hub, control);
     control->has_thread = status == ISM_OK;

@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 
 #include "control/control.h"
+#include "control/directory.h"
 #include "control/exit_cause.h"
 #include "control/framed_socket.h"
 #include "control/store.h"
@@ -51,6 +52,7 @@ struct ism_control {
     bool (*greet)(struct ism_control *control, int fd, uint64_t deadline,
                   struct ism_framed_socket *socket);
     struct ism_process hub_process;
+    _Atomic(const struct ism_host_names *) hosts; /* NULL until it is set, and so published */
     pthread_t thread;
     atomic_bool has_thread; /* who clears it joins or detaches; setting it publishes `thread` */
 
@@ -71,6 +73,7 @@ struct ism_control {
     uint32_t last_id;
     uint64_t stall_heard_by; /* when to conclude that the hub is not listening */
     struct ism_store store;  /* when alone */
+    struct ism_directory directory;
 };
 
 /* `control` is zero. */

@@ -8,6 +8,7 @@
 #include <stdint.h>
 #include <sys/socket.h>
 
+#include "base/host_names.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "base/wait.h"
@@ -42,6 +43,21 @@ int ism_control_n_pes(const struct ism_control *control);
  * when the job did not meet over IP, and so lies on one machine. */
 bool ism_control_local_address(const struct ism_control *control, struct sockaddr_storage *address);
 
+/* Tells the channel where the PEs run. `hosts` outlives it. */
+void ism_control_set_hosts(struct ism_control *control, const struct ism_host_names *hosts);
+
+/* The name of a PE's host, once that is known, or else "?". Never waits. */
+const char *ism_control_host(const struct ism_control *control, int pe);
+
+/* Collective: finds the PEs that pass the same `host`. */
+enum ism_status ism_control_find_host(struct ism_control *control, uint64_t host, int *leader,
+                                      int *n_local);
+
+/* All PEs call it or none. From now on the hub sends a large result only to each host's leader, who
+ * passes it on in `fd`: an empty file that the host's PEs share, or -1 for a PE that is alone. The
+ * channel takes it over. */
+void ism_control_share_results(struct ism_control *control, int fd, bool leads);
+
 /* Collective, one thread at a time. `size` is at most 256, and may be 0 for a plain barrier. There
  * is no time-out, since a slow PE is not a dead one. */
 enum ism_status ism_control_allgather(struct ism_control *control, const void *mine, size_t size,
@@ -53,11 +69,19 @@ enum ism_status ism_control_allgather(struct ism_control *control, const void *m
 enum ism_status ism_control_publish(struct ism_control *control, const char *key, const void *value,
                                     size_t size);
 
+/* Collective. Gives every host a copy of what the PEs have published under `key`. Lookups then
+ * read that, without the hub, and see a later publish only after the next such call. */
+enum ism_status ism_control_replicate(struct ism_control *control, const char *key);
+
 /* Waits for the value, for at most `time` nanoseconds unless that is 0; then a long wait is
  * reported as a stall. ISM_ERR_TIMEOUT is not logged, since only the caller knows what it means.
  * The caller frees *value. */
 enum ism_status ism_control_lookup(struct ism_control *control, int pe, const char *key,
                                    uint64_t time, void **value, size_t *size);
+
+/* Has the hub log a warning, unless it has had one on that `topic` from any PE within a minute.
+ * Does not wait for the hub. A topic counts up to its 63rd character. */
+void ism_control_warn_once(struct ism_control *control, const char *topic, const char *text);
 
 /* Has the hub ask every PE what it is doing and print one report for the job, however many PEs ask.
  * With `fatal`, the job then ends and the call does not return. */

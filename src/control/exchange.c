@@ -15,6 +15,21 @@
 #define TIME_FOR_HUB (3 * ISM_SECOND)
 #define TIME_FOR_STORE (100 * ISM_MILLISECOND)
 
+enum {
+    DIRECT_RESULT_MAX = 512 /* cheaper to send to every PE than a second round would be */
+};
+
+void ism_control_set_hosts(struct ism_control *control, const struct ism_host_names *hosts)
+{
+    control->hosts = hosts;
+}
+
+const char *ism_control_host(const struct ism_control *control, int pe)
+{
+    const struct ism_host_names *hosts = control != NULL ? control->hosts : NULL;
+    return hosts != NULL && pe >= 0 && pe < hosts->n_pes ? ism_host_name_of(hosts, pe) : "?";
+}
+
 struct ism_waits *ism_control_waits(struct ism_control *control)
 {
     return &control->waits;
@@ -208,6 +223,54 @@ static enum ism_status end_request(struct ism_control *control,
                                                  : ism_control_client_status(control);
 }
 
+static enum ism_status pad_key(const char *key, char padded[ISM_KEY_SIZE])
+{
+    const size_t length = strlen(key);
+    if (length >= ISM_KEY_SIZE)
+        return ism_error(ISM_ERR_LIMIT, "the key \"%s\" is longer than %d characters", key,
+                         ISM_KEY_SIZE - 1);
+    memset(padded, 0, ISM_KEY_SIZE);
+    memcpy(padded, key, length + 1);
+    return ISM_OK;
+}
+
+/* One round with the hub. The caller frees request->result. */
+static enum ism_status gather(struct ism_control *control, int kind, const void *mine, size_t size,
+                              struct ism_control_request *request)
+{
+    *request = (struct ism_control_request){0};
+    const enum ism_status status = enter(control);
+    if (status != ISM_OK)
+        return status;
+    const uint32_t id = begin_request(control, request);
+    ism_control_client_send(control,
+                            (struct ism_control_message){ISM_MESSAGE_GATHER, id, kind, mine, size});
+    await_and_report_stall(control, request,
+                           control->watched
+                               ? "in a collective call that sets up memory or connections, waiting "
+                                 "for all PEs"
+                               : "in init, waiting for all PEs");
+    return leave_with(control, end_request(control, request));
+}
+
+/* The same, but only a host's leader gets the result. The others get its size, and find it in the
+ * directory until they begin the next round. */
+static enum ism_status gather_by_host(struct ism_control *control, int kind, const void *mine,
+                                      size_t size, struct ism_control_request *request)
+{
+    const struct ism_directory *directory = &control->directory;
+    enum ism_status status = gather(
+        control, directory->leads ? kind : kind | ISM_GATHER_WITHOUT_RESULT, mine, size, request);
+    if (status == ISM_OK && directory->leads)
+        status = ism_directory_write(directory, request->result, request->size);
+    struct ism_control_request barrier = {0};
+    if (status == ISM_OK)
+        status = gather(control, ISM_GATHER_PARTS, NULL, 0, &barrier);
+    free(barrier.result);
+    return status == ISM_OK && !directory->leads ? ism_directory_size(directory, &request->size)
+                                                 : status;
+}
+
 enum ism_status ism_control_allgather(struct ism_control *control, const void *mine, size_t size,
                                       void *all)
 {
@@ -219,37 +282,81 @@ enum ism_status ism_control_allgather(struct ism_control *control, const void *m
             memmove(all, mine, size);
         return ISM_OK;
     }
-    enum ism_status status = enter(control);
-    if (status != ISM_OK)
-        return status;
+    const size_t total = size * (size_t)control->n_pes;
+    const bool by_host = control->directory.relays && total > DIRECT_RESULT_MAX;
     struct ism_control_request request;
-    const uint32_t id = begin_request(control, &request);
-    ism_control_client_send(control,
-                            (struct ism_control_message){ISM_MESSAGE_GATHER, id, 0, mine, size});
-    await_and_report_stall(control, &request,
-                           control->watched
-                               ? "in a collective call that sets up memory or connections, waiting "
-                                 "for all PEs"
-                               : "in init, waiting for all PEs");
-    status = leave_with(control, end_request(control, &request));
-    if (status == ISM_OK && request.size != size * (size_t)control->n_pes)
+    enum ism_status status =
+        (by_host ? gather_by_host : gather)(control, ISM_GATHER_PARTS, mine, size, &request);
+    if (status == ISM_OK && request.size != total)
         status = ism_error(ISM_ERR_PEER, "an exchange of %zu bytes per PE yielded %zu in all", size,
                            request.size);
-    if (status == ISM_OK && size > 0)
-        memcpy(all, request.result, request.size);
+    if (status == ISM_OK && by_host && !control->directory.leads)
+        status = ism_directory_read(&control->directory, all, total);
+    else if (status == ISM_OK && size > 0)
+        memcpy(all, request.result, total);
     free(request.result);
     return status;
 }
 
-static enum ism_status pad_key(const char *key, char padded[ISM_KEY_SIZE])
+enum ism_status ism_control_find_host(struct ism_control *control, uint64_t host, int *leader,
+                                      int *n_local)
 {
-    const size_t length = strlen(key);
-    if (length >= ISM_KEY_SIZE)
-        return ism_error(ISM_ERR_LIMIT, "the key \"%s\" is longer than %d characters", key,
-                         ISM_KEY_SIZE - 1);
-    memset(padded, 0, ISM_KEY_SIZE);
-    memcpy(padded, key, length + 1);
-    return ISM_OK;
+    struct ism_host_group group = {0, 1};
+    struct ism_control_request request = {0};
+    enum ism_status status =
+        control->alone ? ISM_OK : gather(control, ISM_GATHER_HOSTS, &host, sizeof host, &request);
+    if (status == ISM_OK && request.size == sizeof group)
+        memcpy(&group, request.result, sizeof group);
+    else if (status == ISM_OK && !control->alone)
+        status = ism_error(ISM_ERR_PEER, "the hub's account of this host is malformed");
+    free(request.result);
+    *leader = group.leader;
+    *n_local = group.count;
+    return status;
+}
+
+void ism_control_share_results(struct ism_control *control, int fd, bool leads)
+{
+    pthread_mutex_lock(&control->lock);
+    control->directory.relays = true;
+    control->directory.leads = leads;
+    control->directory.fd = ism_socket_adopt(fd);
+    pthread_mutex_unlock(&control->lock);
+}
+
+enum ism_status ism_control_replicate(struct ism_control *control, const char *key)
+{
+    char padded[ISM_KEY_SIZE];
+    enum ism_status status = pad_key(key, padded);
+    if (status != ISM_OK || control->alone)
+        return status;
+    struct ism_control_request request;
+    status = (control->directory.relays ? gather_by_host : gather)(control, ISM_GATHER_REPLICA,
+                                                                   padded, sizeof padded, &request);
+    if (status != ISM_OK || request.size == 0) {
+        free(request.result);
+        return status;
+    }
+    pthread_mutex_lock(&control->lock);
+    return leave_with(
+        control, ism_directory_keep(&control->directory, padded, request.result, request.size));
+}
+
+void ism_control_warn_once(struct ism_control *control, const char *topic, const char *text)
+{
+    if (control->alone) {
+        ism_log(ISM_LOG_WARN, "%s", text);
+        return;
+    }
+    char payload[ISM_KEY_SIZE + ISM_REASON_MAX] = {0};
+    snprintf(payload, ISM_KEY_SIZE, "%s", topic);
+    snprintf(payload + ISM_KEY_SIZE, ISM_REASON_MAX, "%s", text);
+    const size_t size = ISM_KEY_SIZE + strlen(payload + ISM_KEY_SIZE);
+    pthread_mutex_lock(&control->lock);
+    if (control->state == ISM_CLIENT_OPEN)
+        ism_framed_socket_send(&control->socket,
+                               (struct ism_control_message){ISM_MESSAGE_WARN, 0, 0, payload, size});
+    pthread_mutex_unlock(&control->lock);
 }
 
 static enum ism_status publish_to_hub(struct ism_control *control, const char *key,
@@ -347,8 +454,10 @@ enum ism_status ism_control_lookup(struct ism_control *control, int pe, const ch
         return status;
     struct ism_control_request request = {0};
     const uint64_t deadline = ism_deadline(ism_now(), time);
-    status = control->alone ? look_up_alone(control, padded, deadline, &request)
-                            : look_up_at_hub(control, pe, padded, deadline, &request);
+    status = ism_directory_find(&control->directory, pe, padded, &request.result, &request.size);
+    if (status == ISM_OK && request.result == NULL)
+        status = control->alone ? look_up_alone(control, padded, deadline, &request)
+                                : look_up_at_hub(control, pe, padded, deadline, &request);
     if (status == ISM_OK) {
         *value = request.result;
         *size = request.size;

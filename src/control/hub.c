@@ -30,10 +30,17 @@ static bool watch_member(struct ism_hub_member *member)
                           EPOLLIN | (writes ? EPOLLOUT : 0));
 }
 
+static void count_sent(struct ism_hub *hub, size_t size)
+{
+    hub->counts.sent++;
+    hub->counts.bytes_sent += sizeof(struct ism_frame) + size;
+}
+
 void ism_hub_member_send(struct ism_hub_member *member, struct ism_control_message message)
 {
     if (member->socket.fd < 0)
         return;
+    count_sent(member->hub, message.size);
     ism_framed_socket_send(&member->socket, message);
     watch_member(member);
 }
@@ -43,6 +50,7 @@ void ism_hub_member_send_blob(struct ism_hub_member *member, struct ism_control_
 {
     if (member->socket.fd < 0)
         return;
+    count_sent(member->hub, payload != NULL ? payload->size : 0);
     ism_framed_socket_send_blob(&member->socket, header, payload);
     watch_member(member);
 }
@@ -73,6 +81,11 @@ void ism_hub_end(struct ism_hub *hub, struct ism_verdict verdict)
     hub->verdict = verdict;
     hub->verdict.reason = hub->reason;
     hub->hang_up_at = ism_now() + TIME_TO_HANG_UP;
+    ism_log(ISM_LOG_DEBUG,
+            "the hub took %zu messages of %zu bytes, %zu lookups among them, and sent %zu of %zu "
+            "bytes",
+            hub->counts.received, hub->counts.bytes_received, hub->counts.lookups, hub->counts.sent,
+            hub->counts.bytes_sent);
     hub->host.ended(hub->host.context, &hub->verdict);
     for (int pe = hub->n_pes - 1; pe >= 0; pe--) /* PE 0 last: it may be this process */
         tell_verdict(&hub->members[pe]);

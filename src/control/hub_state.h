@@ -24,6 +24,7 @@ struct ism_hub_member {
     struct ism_watch watch;
     struct ism_process process;
     uint32_t gather_id;
+    bool wants_result;
     char *answer; /* to the current stall query */
 };
 
@@ -49,6 +50,7 @@ struct ism_hub {
     struct {
         int count;
         int first_pe;
+        int kind;
         size_t size;
         struct ism_blob *all;
     } gather;
@@ -69,6 +71,14 @@ struct ism_hub {
         bool fatal;
     } stall;
 
+    struct {
+        size_t received;
+        size_t bytes_received;
+        size_t sent;
+        size_t bytes_sent;
+        size_t lookups;
+    } counts;
+
     bool over;
     struct ism_verdict verdict;
     char reason[ISM_REASON_MAX];
@@ -77,6 +87,9 @@ struct ism_hub {
 void ism_hub_member_send(struct ism_hub_member *member, struct ism_control_message message);
 void ism_hub_member_send_blob(struct ism_hub_member *member, struct ism_control_message header,
                               struct ism_blob *payload);
+void ism_hub_reply(struct ism_hub_member *member, uint32_t id, enum ism_status status,
+                   struct ism_blob *result);
+bool ism_hub_fail_for_memory(struct ism_hub_member *member); /* true */
 void ism_hub_end(struct ism_hub *hub, struct ism_verdict verdict);
 
 /* Logs in the name of `pe` if the host is no PE itself. */
@@ -89,9 +102,11 @@ void ism_hub_list(const struct ism_hub *hub, ism_hub_member_filter *chosen, cons
 
 /* Each returns false for a message that a PE of this version never sends. */
 bool ism_hub_serve(struct ism_hub_member *member, const struct ism_control_message *message);
+bool ism_hub_gather(struct ism_hub_member *member, const struct ism_control_message *message);
 bool ism_hub_hear_stall(struct ism_hub_member *member, const struct ism_control_message *message);
 bool ism_hub_hear_answer(struct ism_hub_member *member, const struct ism_control_message *message);
 
+void ism_hub_check_gather_against_close(struct ism_hub *hub);
 void ism_hub_judge_leavers(struct ism_hub *hub);
 void ism_hub_report_stall(struct ism_hub *hub);
 

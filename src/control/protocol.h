@@ -15,7 +15,8 @@ enum {
     ISM_NONCE_SIZE = 16,
     ISM_PROOF_SIZE = 32,
     ISM_PENDING_PAYLOAD_MAX = ISM_REASON_MAX,
-    ISM_MEMBER_PAYLOAD_MAX = ISM_KEY_SIZE + ISM_VALUE_MAX
+    ISM_MEMBER_PAYLOAD_MAX = ISM_KEY_SIZE + ISM_VALUE_MAX,
+    ISM_RESULT_MAX = 1 << 30 /* the largest payload from the hub */
 };
 
 /* A frame, HELLO, REFUSED and a hello's first two fields are the same in every version, so that a
@@ -35,7 +36,7 @@ enum ism_message_type {
     ISM_MESSAGE_PROOF,     /* the PE's proof */
     ISM_MESSAGE_ADMITTED,  /* the hub's proof */
     /* From a PE. */
-    ISM_MESSAGE_GATHER,  /* its part */
+    ISM_MESSAGE_GATHER,  /* value: an ism_gather_kind; its part */
     ISM_MESSAGE_PUBLISH, /* a key, then the value */
     ISM_MESSAGE_LOOKUP,  /* value: the owner; a key */
     ISM_MESSAGE_CANCEL,  /* as the lookup that it calls off */
@@ -45,6 +46,7 @@ enum ism_message_type {
     ISM_MESSAGE_LEAVE,   /* value: the exit status */
     ISM_MESSAGE_CLOSE,
     ISM_MESSAGE_ABANDON,
+    ISM_MESSAGE_WARN, /* a topic, as long as a key; the text */
     /* From the hub. */
     ISM_MESSAGE_WELCOME, /* the address that the hub was reached at */
     ISM_MESSAGE_REPLY,   /* value: an ism_status; the result */
@@ -54,6 +56,24 @@ enum ism_message_type {
     ISM_MESSAGE_EXIT,      /* value: the exit status; a reason, likewise */
     ISM_MESSAGE_FINISHED,
     ISM_MESSAGE_TYPE_END
+};
+
+/* What a PE brings to a gather, and what it gets. */
+enum ism_gather_kind {
+    ISM_GATHER_PARTS,   /* any bytes; those of all PEs */
+    ISM_GATHER_HOSTS,   /* 64 bits that stand for its host; an ism_host_group */
+    ISM_GATHER_REPLICA, /* a key; an ism_replica_entry for each PE, then their values */
+    ISM_GATHER_WITHOUT_RESULT = 0x100 /* a flag */
+};
+
+struct ism_host_group {
+    int32_t leader;
+    int32_t count;
+};
+
+struct ism_replica_entry {
+    uint32_t offset; /* from the first entry; 0 if the PE has no such value */
+    uint32_t size;
 };
 
 enum ism_proof_kind {

@@ -62,6 +62,7 @@ struct ism_store_entry *ism_store_put(struct ism_store *store, int pe, const cha
         return NULL;
     ism_blob_release(entry->value);
     entry->value = value;
+    entry->changed = true;
     return entry;
 }
 

@@ -4,6 +4,10 @@
 
 #include "control/framed_socket.h"
 
+enum {
+    ISM_NO_OWNER = -1
+};
+
 struct ism_store_waiter {
     struct ism_store_waiter *next; /* each is from malloc */
     int pe;
@@ -14,6 +18,8 @@ struct ism_store_entry {
     struct ism_store_entry *next;
     struct ism_blob *value; /* NULL until published */
     struct ism_store_waiter *waiters;
+    bool changed;       /* since the last replica was made */
+    uint64_t warned_at; /* in an entry of ISM_NO_OWNER, whose key is a warning's topic */
     int pe;
     char key[ISM_KEY_SIZE];
 };

@@ -5,11 +5,17 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/log.h"
 #include "base/machine.h"
 #include "base/numbers.h"
+#include "transport/shm/handover.h"
+
+enum {
+    FEW_PES = 16 /* to whom the hub can as well send everything */
+};
 
 /* Small, since every PE receives everyone's. */
 struct host_entry {
@@ -164,18 +170,95 @@ static enum ism_status evaluate(struct ism_job *job, const struct host_entry *en
     return ISM_OK;
 }
 
+/* Gives this host's PEs a file in common, so that the hub need send large results only once. */
+static enum ism_status open_directory(struct ism_job *job, uint64_t host)
+{
+    static const char name[] = "directory";
+    int leader;
+    int n_local;
+    enum ism_status status = ism_control_find_host(job->control, host, &leader, &n_local);
+    if (status != ISM_OK)
+        return status;
+    int fd = -1;
+    if (job->pe != leader) {
+        struct ism_parcel parcel;
+        if ((status = ism_handover_take(job->control, name, leader, &parcel)) != ISM_OK)
+            return status;
+        fd = parcel.fds[0];
+        for (size_t i = 1; i < ISM_COUNT_OF(parcel.fds); i++)
+            close(parcel.fds[i]);
+    } else if (n_local > 1) {
+        if ((fd = memfd_create("isomem-directory", MFD_CLOEXEC)) < 0)
+            return ism_system_error(errno, "cannot create a file for this host's PEs");
+        struct ism_parcel parcel = {0};
+        for (size_t i = 0; i < ISM_COUNT_OF(parcel.fds); i++)
+            parcel.fds[i] = fd;
+        status = ism_handover_give(job->control, name, n_local - 1, &parcel);
+    }
+    ism_control_share_results(job->control, fd, job->pe == leader);
+    return status;
+}
+
+static enum ism_status exchange_names(struct ism_job *job, struct ism_host_names *hosts)
+{
+    static const char key[] = "host";
+    if ((hosts->names = calloc((size_t)job->n_hosts, sizeof *hosts->names)) == NULL)
+        return ism_memory_error("the table of hosts");
+    enum ism_status status = ISM_OK;
+    if (job->place_of[job->pe] == 0)
+        status = ism_control_publish(job->control, key, hosts->own.text, strlen(hosts->own.text));
+    if (status == ISM_OK)
+        status = ism_control_replicate(job->control, key);
+    for (int pe = 0; pe < job->n_pes && status == ISM_OK; pe++) {
+        void *name;
+        size_t size;
+        if (job->place_of[pe] == 0 &&
+            (status = ism_control_lookup(job->control, pe, key, 0, &name, &size)) == ISM_OK) {
+            memcpy(hosts->names[job->host_of[pe]].text, name,
+                   ism_min(size, sizeof hosts->own.text - 1));
+            free(name);
+        }
+    }
+    return status;
+}
+
+static enum ism_status name_hosts(struct ism_job *job)
+{
+    struct ism_host_names *hosts = &job->host_names;
+    *hosts = (struct ism_host_names){
+        .n_pes = job->n_pes, .host_of = job->host_of, .own = ism_own_host_name()};
+    const enum ism_status status = job->one_machine ? ISM_OK : exchange_names(job, hosts);
+    if (status == ISM_OK) {
+        ism_host_names_list(hosts);
+        ism_control_set_hosts(job->control, hosts);
+    }
+    return status;
+}
+
 enum ism_status ism_host_map_build(struct ism_job *job, const struct ism_job_signature *signature)
 {
     struct host_entry *entries = calloc((size_t)job->n_pes, sizeof *entries);
     if (entries == NULL)
         return ism_memory_error("the table of PEs");
     const struct host_entry own = own_entry(job, signature);
-    enum ism_status status = ism_control_allgather(job->control, &own, sizeof own, entries);
+    enum ism_status status = job->n_pes > FEW_PES ? open_directory(job, own.host) : ISM_OK;
+    if (status == ISM_OK)
+        status = ism_control_allgather(job->control, &own, sizeof own, entries);
+    if (status == ISM_OK)
+        status = evaluate(job, entries);
+    if (status == ISM_OK)
+        status = name_hosts(job);
     for (int pe = 1; pe < job->n_pes && status == ISM_OK; pe++)
         if (entries[pe].signature != entries[0].signature)
             status = report_disagreement(job, signature, pe);
-    if (status == ISM_OK)
-        status = evaluate(job, entries);
     free(entries);
     return status;
+}
+
+void ism_host_map_free(struct ism_job *job)
+{
+    ism_host_names_unlist(&job->host_names);
+    free(job->host_names.names);
+    free(job->host_of);
+    free(job->place_of);
 }

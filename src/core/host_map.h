@@ -16,7 +16,11 @@ struct ism_job_signature {
     uint32_t unused; /* no padding, since the bytes are digested */
 };
 
-/* Collective. Sets the job's hosts and places, n_local, one_machine and waits.oversubscribed. */
+/* Collective. Sets the job's hosts, their names and places, n_local, one_machine and
+ * waits.oversubscribed. */
 enum ism_status ism_host_map_build(struct ism_job *job, const struct ism_job_signature *signature);
+
+/* After the control channel is closed. */
+void ism_host_map_free(struct ism_job *job);
 
 #endif

@@ -10,6 +10,7 @@
 #include "base/numbers.h"
 #include "config.h"
 #include "control/ending.h"
+#include "core/contacts.h"
 #include "core/guard.h"
 #include "core/heap.h"
 #include "core/host_map.h"
@@ -98,7 +99,7 @@ static enum ism_status open_waits(struct ism_job *job)
 static enum ism_status open_network(struct ism_job *job)
 {
     const struct ism_network_config config = {job->control, &job->settings, &job->waits,
-                                              job->one_machine};
+                                              &job->reach};
     struct ism_network *network;
     const enum ism_status status = ism_network_open(&config, &network);
     if (status == ISM_OK) {
@@ -207,12 +208,16 @@ static enum ism_status assemble(struct ism_job *job, const struct ism_job_config
     status = open_waits(job);
     if (status == ISM_OK && config->on_demand)
         status = open_on_demand(job);
+    if (status == ISM_OK)
+        status = ism_contacts_survey(job);
     if (status == ISM_OK && (job->n_hosts > 1 || (config->wants_network && can_have_network(job))))
         status = open_network(job);
     if (status == ISM_OK && signature.tracing)
         status = ism_trace_start(job);
     if (status == ISM_OK && config->share_globals)
         status = open_globals(job, &image);
+    if (status == ISM_OK && job->n_hosts > 1 && job->network != NULL)
+        status = ism_contacts_share(job);
     size_t capacity = 0;
     if (status == ISM_OK)
         status = agree_on_capacity(job, &capacity);
@@ -240,8 +245,7 @@ static void dismantle(struct ism_job *job)
     if (job->shm != NULL)
         ism_shm_close(job->shm);
     free(job->bells);
-    free(job->host_of);
-    free(job->place_of);
+    ism_host_map_free(job);
     pthread_mutex_destroy(&job->access_lock);
     pthread_mutex_destroy(&job->waits.lock);
     memset(job, 0, sizeof *job);

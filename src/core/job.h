@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "base/host_names.h"
 #include "base/settings.h"
 #include "base/status.h"
 #include "base/wait.h"
@@ -13,6 +14,7 @@
 #include "core/allocator.h"
 #include "core/registry.h"
 #include "transport/network.h"
+#include "transport/reach.h"
 
 enum ism_region_id {
     ISM_REGION_HEAP,
@@ -79,7 +81,11 @@ struct ism_job {
     bool background; /* never the current job */
     bool heap_grows;
     bool exhaustion_reported;
-    bool one_machine;
+    bool one_machine; /* every PE shares this kernel and network namespace */
+    struct ism_host_names host_names;
+    struct ism_reach reach;
+    bool shares_keys; /* some PE has RDMA links */
+    size_t keys_shared_up_to[ISM_REGION_COUNT];
     /* Operations that took the network to a PE of this host, and how many a quiet has covered. */
     _Atomic uint64_t loopback_started;
     _Atomic uint64_t loopback_completed;

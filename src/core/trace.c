@@ -118,9 +118,12 @@ static void print_name(FILE *out, const char *name)
 static void print_events(const struct ism_job *job, FILE *out)
 {
     const struct ism_trace *trace = job->trace;
+    const char *host = job->host_names.own.text;
     fprintf(out,
-            "%s{\"name\":\"process_name\",\"ph\":\"M\",\"pid\":%d,\"args\":{\"name\":\"PE %d\"}}",
-            job->pe == 0 ? "" : ",\n", job->pe + 1, job->pe);
+            "%s{\"name\":\"process_name\",\"ph\":\"M\",\"pid\":%d,\"args\":{\"name\":\"PE "
+            "%d%s%s\",\"host\":\"%s\"}}",
+            job->pe == 0 ? "" : ",\n", job->pe + 1, job->pe, job->one_machine ? "" : " on ",
+            job->one_machine ? "" : host, host);
     for (size_t i = 0; i < ism_min(trace->n_calls, MOST_EVENTS); i++) {
         const struct event *event = &trace->events[i];
         fputs(",\n{\"name\":\"", out);

@@ -1,6 +1,6 @@
 add_subdirectory(shm)
 
-set(sources devices.c)
+set(sources devices.c link_choice.c pairing.c reach.c routes.c)
 if(ISM_HAVE_UCX)
   foreach(name endpoint library limits link memory network operations order peer progress receive
                stripe tagged_message transfer watch)

@@ -10,12 +10,13 @@
 
 #include "base/interfaces.h"
 #include "base/log.h"
+#include "base/machine.h"
 #include "base/proc.h"
 
 #define RDMA_ROOT "/sys/class/infiniband/"
 
 enum {
-    MAX_WEIGHT = 1000000
+    GIDS_SEARCHED = 16
 };
 
 /* The first line of a small file; empty if it cannot be read. */
@@ -86,38 +87,46 @@ bool ism_device_gid(const struct ism_device *device, unsigned index, struct ism_
     return true;
 }
 
-/* Takes the interface's first address of `family`, or else of the other one. */
-static bool find_interface(const struct ism_interface *all, const char *name, int family,
-                           struct ism_device *device)
+/* UCX takes a device's first address of a family, and overlooks those with a label. */
+static const struct ism_interface *first_address(const struct ism_interface *all,
+                                                 const char *device, int family)
 {
-    bool found = false;
-    bool running = false;
-    *device = (struct ism_device){0};
-    for (const struct ism_interface *entry = all; entry->name[0] != '\0'; entry++) {
-        if (strcmp(entry->name, name) != 0)
-            continue;
-        found = true;
-        running = (entry->flags & IFF_RUNNING) != 0;
-        const sa_family_t kind = entry->address.ss_family;
-        if (kind != AF_UNSPEC && device->address.ss_family != family &&
-            device->address.ss_family != kind)
-            device->address = entry->address;
-    }
-    if (!found)
-        return false;
-    snprintf(device->name, sizeof device->name, "%s", name);
-    snprintf(device->hardware, sizeof device->hardware, "%s", name);
-    if (!running)
-        device->fault = "is down";
-    else if (device->address.ss_family == AF_UNSPEC)
-        device->fault = "has no IP address";
+    for (const struct ism_interface *entry = all; entry->name[0] != '\0'; entry++)
+        if (entry->address.ss_family == family && strcmp(entry->name, device) == 0)
+            return entry;
+    return NULL;
+}
 
-    char path[96];
-    char speed[16];
-    snprintf(path, sizeof path, "/sys/class/net/%s/speed", device->name);
-    read_line(path, speed, sizeof speed);
-    device->mbit = isdigit((unsigned char)speed[0]) ? (unsigned)strtoul(speed, NULL, 10) : 0;
-    return true;
+static size_t count_addresses(const struct ism_interface *all, const char *device, int family)
+{
+    size_t count = 0;
+    for (const struct ism_interface *entry = all; entry->name[0] != '\0'; entry++)
+        count += entry->address.ss_family == family && strcmp(entry->device, device) == 0;
+    return count;
+}
+
+static const struct ism_interface *link_address(const struct ism_interface *all, const char *device,
+                                                int family)
+{
+    const struct ism_interface *entry = first_address(all, device, family);
+    return entry != NULL ? entry
+                         : first_address(all, device, family == AF_INET ? AF_INET6 : AF_INET);
+}
+
+static const char *interface_fault(const struct ism_interface *all, const char *device)
+{
+    const struct ism_interface *entry = all;
+    while (entry->name[0] != '\0' && strcmp(entry->device, device) != 0)
+        entry++;
+    if (entry->name[0] == '\0')
+        return "is gone";
+    if ((entry->flags & IFF_RUNNING) == 0)
+        return "is down";
+    if (link_address(all, device, AF_INET) != NULL)
+        return NULL;
+    return count_addresses(all, device, AF_INET) > 0
+               ? "has only addresses with a label, which UCX cannot use"
+               : "has no IP address";
 }
 
 const char *ism_device_fault(const struct ism_device *device)
@@ -125,145 +134,119 @@ const char *ism_device_fault(const struct ism_device *device)
     if (device->rdma)
         return port_fault(device);
     struct ism_interface *all = ism_interfaces_list();
-    if (all == NULL)
-        return NULL;
-    struct ism_device now;
-    const bool found = find_interface(all, device->name, AF_INET, &now);
+    const char *fault = all != NULL ? interface_fault(all, device->name) : NULL;
     free(all);
-    return found ? now.fault : "is gone";
+    return fault;
 }
 
-struct host {
-    struct ism_interface *interfaces;
-    int family;
-    size_t n_ports;
-    struct ism_device ports[ISM_MAX_DEVICES];
-};
-
-static bool find_device(const struct host *host, const char *name, struct ism_device *device)
+static void set_address(const struct ism_host_devices *host, const struct ism_interface *entry,
+                        struct ism_link_end *end)
 {
+    const int family = entry->address.ss_family;
+    ism_link_end_set_address(end, &entry->address, entry->prefix_bits);
+    /* An address without a subnet is of use only with a route, which may be the kernel's own. */
+    const bool alone = entry->prefix_bits == (family == AF_INET ? 32 : 128);
+    end->routes = (uint8_t)(alone ? ISM_ROUTES_OF_DEVICE
+                                  : ism_routes_of(&host->routes, entry->device, family));
+}
+
+void ism_interface_describe(const struct ism_host_devices *host, const char *name, int family,
+                            struct ism_device *device)
+{
+    *device = (struct ism_device){.fault = interface_fault(host->interfaces, name)};
+    snprintf(device->name, sizeof device->name, "%s", name);
+    snprintf(device->hardware, sizeof device->hardware, "%s", name);
+    device->end = (struct ism_link_end){.machine = host->machine, .up = device->fault == NULL};
+    const struct ism_interface *entry = link_address(host->interfaces, name, family);
+    if (entry != NULL) {
+        device->address = entry->address;
+        set_address(host, entry, &device->end);
+        device->end.more_addresses =
+            count_addresses(host->interfaces, name, entry->address.ss_family) > 1;
+    }
+
+    char path[96];
+    char speed[16];
+    snprintf(path, sizeof path, "/sys/class/net/%s/speed", device->name);
+    read_line(path, speed, sizeof speed);
+    device->mbit = isdigit((unsigned char)speed[0]) ? (unsigned)strtoul(speed, NULL, 10) : 0;
+}
+
+const struct ism_interface *ism_interface_holding(const struct ism_host_devices *host,
+                                                  const struct sockaddr_storage *address)
+{
+    for (const struct ism_interface *entry = host->interfaces; entry->name[0] != '\0'; entry++)
+        if (ism_same_host_address(&entry->address, address))
+            return entry;
+    return NULL;
+}
+
+/* A GID of RoCE is an IP address, with IPv4 mapped into IPv6. */
+static bool read_gid_address(const struct ism_device *port, unsigned index,
+                             struct sockaddr_storage *address)
+{
+    struct ism_gid gid;
+    struct sockaddr_in6 six = {.sin6_family = AF_INET6};
+    if (!ism_device_gid(port, index, &gid) || inet_pton(AF_INET6, gid.address, &six.sin6_addr) != 1)
+        return false;
+    struct sockaddr_in four = {.sin_family = AF_INET};
+    memcpy(&four.sin_addr, &six.sin6_addr.s6_addr[12], sizeof four.sin_addr);
+    *address = (struct sockaddr_storage){0};
+    if (IN6_IS_ADDR_V4MAPPED(&six.sin6_addr))
+        memcpy(address, &four, sizeof four);
+    else
+        memcpy(address, &six, sizeof six);
+    return true;
+}
+
+/* As UCX does, prefers IPv4 unless the user has chosen a GID. */
+static void locate_port(const struct ism_host_devices *host, int gid_index, struct ism_device *port)
+{
+    struct sockaddr_storage address;
+    if (!port->roce) {
+        if (read_gid_address(port, 0, &address))
+            ism_link_end_set_address(&port->end, &address, 64);
+        return;
+    }
+    const unsigned first = gid_index >= 0 ? (unsigned)gid_index : 0;
+    const unsigned end = gid_index >= 0 ? first + 1 : GIDS_SEARCHED;
+    for (unsigned index = first; index < end && port->end.family != AF_INET; index++) {
+        const struct ism_interface *entry =
+            read_gid_address(port, index, &address) ? ism_interface_holding(host, &address) : NULL;
+        if (entry != NULL && port->end.family != address.ss_family)
+            set_address(host, entry, &port->end);
+    }
+}
+
+enum ism_status ism_host_devices_read(const struct ism_settings *settings,
+                                      struct ism_host_devices **result)
+{
+    struct ism_host_devices *host = malloc(sizeof *host);
+    if (host == NULL)
+        return ism_memory_error("the list of network devices");
+    if ((host->interfaces = ism_interfaces_list()) == NULL) {
+        ism_log_errno(errno, "cannot list the network interfaces");
+        free(host);
+        return ISM_ERR_SYSTEM;
+    }
+    host->machine = (uint32_t)ism_namespace_identity();
+    ism_routes_read(&host->routes);
+    host->n_ports = ism_rdma_devices(host->ports);
     for (size_t i = 0; i < host->n_ports; i++) {
-        char with_port[80];
-        *device = host->ports[i];
-        snprintf(with_port, sizeof with_port, "%s:%u", device->hardware, device->port);
-        if (strcmp(name, device->name) == 0 || strcmp(name, with_port) == 0)
-            return true;
+        struct ism_device *port = &host->ports[i];
+        port->end = (struct ism_link_end){.machine = host->machine,
+                                          .up = port->fault == NULL,
+                                          .kind = port->roce ? ISM_LINK_ROCE : ISM_LINK_INFINIBAND,
+                                          .position = (uint8_t)i};
+        if (port->fault == NULL)
+            locate_port(host, settings->gid_index, port);
     }
-    return find_interface(host->interfaces, name, host->family, device);
-}
-
-static enum ism_status refuse_unknown(const struct host *host, const char *setting,
-                                      const char *name)
-{
-    char buffer[512];
-    struct ism_text known = ism_text_over(buffer, sizeof buffer);
-    for (size_t i = 0; i < host->n_ports; i++)
-        ism_text_add(&known, " %s", host->ports[i].name);
-    for (const struct ism_interface *entry = host->interfaces; entry->name[0] != '\0'; entry++)
-        if (entry->address.ss_family == AF_UNSPEC)
-            ism_text_add(&known, " %s", entry->name);
-    return ism_error(ISM_ERR_INVALID, "%s: this host has no device \"%s\"; choose from:%s", setting,
-                     name, buffer);
-}
-
-static char *trim(char *text)
-{
-    text += strspn(text, " \t");
-    for (size_t end = strlen(text); end > 0 && isblank((unsigned char)text[end - 1]); end--)
-        text[end - 1] = '\0';
-    return text;
-}
-
-static enum ism_status parse_links(const struct host *host, const char *setting, const char *list,
-                                   struct ism_link_plan *plan)
-{
-    char copy[ISM_SETTING_TEXT_MAX];
-    snprintf(copy, sizeof copy, "%s", list);
-    bool weighted = false;
-    for (char *rest = copy; rest != NULL; plan->count++) {
-        if (plan->count == ISM_MAX_LINKS)
-            return ism_error(ISM_ERR_LIMIT, "%s=%s: name at most %d devices", setting, list,
-                             ISM_MAX_LINKS);
-        char *weight = strsep(&rest, ",");
-        const char *name = trim(strsep(&weight, "="));
-        long value = 1;
-        if (*name == '\0' || (weight != NULL && !ism_parse_integer(weight, 1, MAX_WEIGHT, &value)))
-            return ism_error(ISM_ERR_INVALID,
-                             "%s=%s: expected dev[=weight],... with whole weights from 1 to %d, "
-                             "such as eth0=3,eth1=2",
-                             setting, list, MAX_WEIGHT);
-        if (!find_device(host, name, &plan->devices[plan->count]))
-            return refuse_unknown(host, setting, name);
-        plan->weights[plan->count] = (unsigned)value;
-        weighted |= weight != NULL;
-    }
-    if (!weighted)
-        memset(plan->weights, 0, sizeof plan->weights);
-    plan->named = true;
+    *result = host;
     return ISM_OK;
 }
 
-static enum ism_status choose_interface(const struct host *host,
-                                        const struct sockaddr_storage *local,
-                                        struct ism_link_plan *plan)
+void ism_host_devices_free(struct ism_host_devices *host)
 {
-    const char *name = "lo"; /* also for the addresses of 127/8 that no interface lists */
-    for (const struct ism_interface *entry = host->interfaces; entry->name[0] != '\0'; entry++)
-        if (local != NULL && ism_same_host_address(&entry->address, local))
-            name = entry->name;
-    if (!find_interface(host->interfaces, name, host->family, &plan->devices[0]))
-        return ism_error(ISM_ERR_NETWORK, "this host has no interface %s; set ISOMEM_LINKS", name);
-    plan->count = 1;
-    return ISM_OK;
-}
-
-static enum ism_status choose(const struct host *host, const struct ism_settings *settings,
-                              const struct sockaddr_storage *local, bool try_rdma,
-                              struct ism_link_plan *plan)
-{
-    if (settings->links[0] != '\0')
-        return parse_links(host, "ISOMEM_LINKS", settings->links, plan);
-    const char *ucx = getenv("UCX_NET_DEVICES");
-    if (ucx != NULL && ucx[0] != '\0' && ucx[0] != '^' && strcmp(ucx, "all") != 0)
-        return parse_links(host, "UCX_NET_DEVICES", ucx, plan);
-    for (size_t i = 0; try_rdma && i < host->n_ports && plan->count < ISM_MAX_LINKS; i++)
-        if (host->ports[i].fault == NULL)
-            plan->devices[plan->count++] = host->ports[i];
-    return plan->count > 0 ? ISM_OK : choose_interface(host, local, plan);
-}
-
-static enum ism_status check_rdma(const struct ism_settings *settings,
-                                  const struct ism_link_plan *plan)
-{
-    for (size_t i = 0; i < plan->count; i++) {
-        const struct ism_device *device = &plan->devices[i];
-        struct ism_gid gid;
-        if (settings->require_rdma && !device->rdma)
-            return ism_error(ISM_ERR_NETWORK,
-                             "ISOMEM_REQUIRE_RDMA is set, but %s, so data would go by TCP over %s; "
-                             "run `isomem doctor`, or unset it",
-                             plan->named ? "a link is not an RDMA device"
-                                         : "no usable RDMA device was found",
-                             device->name);
-        if (device->rdma && device->fault == NULL && settings->gid_index >= 0 &&
-            !ism_device_gid(device, (unsigned)settings->gid_index, &gid))
-            return ism_error(ISM_ERR_INVALID,
-                             "ISOMEM_GID_INDEX=%d: %s has no such GID; `isomem doctor` lists them",
-                             settings->gid_index, device->name);
-    }
-    return ISM_OK;
-}
-
-enum ism_status ism_links_choose(const struct ism_settings *settings,
-                                 const struct sockaddr_storage *local, bool try_rdma,
-                                 struct ism_link_plan *plan)
-{
-    struct host host = {.family = local != NULL ? local->ss_family : AF_INET};
-    if ((host.interfaces = ism_interfaces_list()) == NULL)
-        return ism_system_error(errno, "cannot list the network interfaces");
-    host.n_ports = ism_rdma_devices(host.ports);
-    *plan = (struct ism_link_plan){0};
-    const enum ism_status status = choose(&host, settings, local, try_rdma, plan);
-    free(host.interfaces);
-    return status != ISM_OK ? status : check_rdma(settings, plan);
+    free(host->interfaces);
+    free(host);
 }

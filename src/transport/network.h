@@ -134,12 +134,17 @@ struct ism_network_ops {
     void (*close)(struct ism_network *network, bool abandon);
 };
 
-/* All three outlive the network. */
+/* What a PE publishes for the others. The core copies these values to every host: the address once
+ * the network is open, and the keys of a symmetric region after it has grown. */
+#define ISM_WORKER_ADDRESS_KEY "net.address"
+#define ISM_REGION_KEYS_FORMAT "net.keys.%u"
+
+/* All of them outlive the network. */
 struct ism_network_config {
     struct ism_control *control;
     const struct ism_settings *settings;
     struct ism_waits *waits;
-    bool one_machine; /* every PE shares this kernel and network namespace */
+    const struct ism_reach *reach; /* NULL or empty on one machine */
 };
 
 /* False if the library was built without UCX. */

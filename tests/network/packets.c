@@ -99,7 +99,7 @@ static struct target open_target(bool introduced)
     target.memory += GUARD;
     struct ism_net *net = target.net;
     net->n_links = 1;
-    ism_link_init(net, 0, &(struct ism_device){.name = "none"}, 0);
+    ism_link_init(net, 0, &(struct ism_device){.name = "none", .end.family = AF_INET}, 0);
     net->links[0].address = (ucp_address_t *)"address";
     net->links[0].address_size = 8;
     assert_int_equal(ism_worker_address_create(net), ISM_OK);

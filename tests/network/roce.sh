@@ -85,7 +85,7 @@ case_devices_are_found() {
 
     run_pair rxe0 lo "$operations" all_pairs
     expect_failure
-    expect err 'no link reaches PE .: the links are (RDMA|TCP) here and (TCP|RDMA) there'
+    expect err 'no link reaches PE .: the links are (RDMA|TCP).* here and (TCP|RDMA).* there'
 }
 
 case_striping() {

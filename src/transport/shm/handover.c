@@ -33,8 +33,6 @@ struct ancillary {
                                        CMSG_SPACE(ISM_PARCEL_FDS * sizeof(int))];
 };
 
-static const char invitation_key[] = "shm";
-
 static enum ism_status open_socket(int *fd)
 {
     const int on = 1;
@@ -144,7 +142,7 @@ static enum ism_status send_datagram(struct ism_control *control, int fd, struct
     return ISM_OK;
 }
 
-static enum ism_status serve(struct ism_control *control, int fd, int takers,
+static enum ism_status serve(struct ism_control *control, const char *name, int fd, int takers,
                              const struct ism_parcel *parcel)
 {
     struct invitation invitation;
@@ -153,8 +151,7 @@ static enum ism_status serve(struct ism_control *control, int fd, int takers,
     if (getsockname(fd, (struct sockaddr *)&invitation.address, &invitation.length) != 0 ||
         getrandom(&invitation.token, sizeof invitation.token, 0) < 0)
         return ism_system_error(errno, "cannot invite this host's other PEs");
-    enum ism_status status =
-        ism_control_publish(control, invitation_key, &invitation, sizeof invitation);
+    enum ism_status status = ism_control_publish(control, name, &invitation, sizeof invitation);
     while (status == ISM_OK && takers > 0) {
         struct datagram datagram;
         status = receive(control, fd, &datagram);
@@ -172,7 +169,7 @@ static enum ism_status serve(struct ism_control *control, int fd, int takers,
     return status;
 }
 
-enum ism_status ism_handover_give(struct ism_control *control, int takers,
+enum ism_status ism_handover_give(struct ism_control *control, const char *name, int takers,
                                   const struct ism_parcel *parcel)
 {
     if (takers == 0)
@@ -181,7 +178,7 @@ enum ism_status ism_handover_give(struct ism_control *control, int takers,
     enum ism_status status = open_socket(&fd);
     if (status != ISM_OK)
         return status;
-    status = serve(control, fd, takers, parcel);
+    status = serve(control, name, fd, takers, parcel);
     close(fd);
     return status;
 }
@@ -211,12 +208,12 @@ static enum ism_status ask(struct ism_control *control, int fd, const struct inv
     return ISM_OK;
 }
 
-enum ism_status ism_handover_take(struct ism_control *control, int giver, struct ism_parcel *parcel)
+enum ism_status ism_handover_take(struct ism_control *control, const char *name, int giver,
+                                  struct ism_parcel *parcel)
 {
     void *invitation;
     size_t size;
-    enum ism_status status =
-        ism_control_lookup(control, giver, invitation_key, 0, &invitation, &size);
+    enum ism_status status = ism_control_lookup(control, giver, name, 0, &invitation, &size);
     if (status != ISM_OK)
         return status;
     int fd;

@@ -16,10 +16,11 @@ struct ism_parcel {
     size_t number; /* travels with them */
 };
 
-/* Returns once `takers` PEs have been served. The caller keeps its descriptors. */
-enum ism_status ism_handover_give(struct ism_control *control, int takers,
+/* Returns once `takers` PEs have been served. The caller keeps its descriptors. A `name` serves
+ * one handover of a job. */
+enum ism_status ism_handover_give(struct ism_control *control, const char *name, int takers,
                                   const struct ism_parcel *parcel);
-enum ism_status ism_handover_take(struct ism_control *control, int giver,
+enum ism_status ism_handover_take(struct ism_control *control, const char *name, int giver,
                                   struct ism_parcel *parcel);
 
 #endif

@@ -129,7 +129,8 @@ static enum ism_status create_and_give(struct ism_shm *shm, struct ism_control *
     if (status == ISM_OK)
         status = create_file("isomem-globals", shm->globals.size, &parcel->fds[GLOBALS_FILE]);
     parcel->number = shm->capacity;
-    return status == ISM_OK ? ism_handover_give(control, (int)shm->n_local - 1, parcel) : status;
+    return status == ISM_OK ? ism_handover_give(control, "shm", (int)shm->n_local - 1, parcel)
+                            : status;
 }
 
 /* Left out of core dumps, which would otherwise read, and so allocate, every page of every PE. */
@@ -182,7 +183,7 @@ enum ism_status ism_shm_open(struct ism_control *control, const struct ism_shm_c
     enum ism_status status;
     if (shm->local == 0)
         status = create_and_give(shm, control, config->heap_size, &parcel);
-    else if ((status = ism_handover_take(control, config->first_pe, &parcel)) == ISM_OK)
+    else if ((status = ism_handover_take(control, "shm", config->first_pe, &parcel)) == ISM_OK)
         status = reserve_exactly(shm, parcel.number);
     shm->fd = parcel.fds[HEAP_FILE];
     if (status == ISM_OK)

@@ -125,7 +125,7 @@ struct key_name {
 static struct key_name key_name(unsigned region)
 {
     struct key_name name;
-    snprintf(name.text, sizeof name.text, "net.keys.%u", region);
+    snprintf(name.text, sizeof name.text, ISM_REGION_KEYS_FORMAT, region);
     return name;
 }
 
@@ -273,7 +273,7 @@ bool ism_zero_copy_prepare(struct ism_net *net, struct ism_call call, struct ism
 
 static ucp_rkey_h key_for(struct ism_endpoint *endpoint, struct ism_remote_segment *segment)
 {
-    const unsigned index = endpoint->link->index;
+    const unsigned index = endpoint->remote_link;
     if (segment->unpacked[index] != NULL || segment->description.key_sizes[index] == 0)
         return segment->unpacked[index];
     ucp_rkey_h key;

@@ -118,12 +118,14 @@ static const struct ism_network_ops operations = {.expose = ism_net_expose,
                                                   .describe = describe,
                                                   .close = close_network};
 
+/* Of the RDMA ports that were found and not named, those that cannot be opened are left out. */
 static enum ism_status open_planned(struct ism_net *net, const struct ism_link_plan *plan)
 {
+    const bool may_fail = !plan->named && plan->devices[0].rdma;
     unsigned opened = 0;
     net->n_links = (unsigned)plan->count;
     net->has_rdma = false;
-    ism_allow_connections((size_t)net->n_pes * (net->n_links + 1)); /* the hub counts as a link */
+    ism_allow_connections((size_t)net->n_pes * (net->n_links + 2)); /* with two to the hub */
     for (unsigned i = 0; i < net->n_links; i++)
         ism_link_init(net, i, &plan->devices[i], plan->weights[i]);
     for (unsigned i = 0; i < net->n_links; i++) {
@@ -133,10 +135,12 @@ static enum ism_status open_planned(struct ism_net *net, const struct ism_link_p
             continue;
         }
         const enum ism_status status = ism_link_open(&net->links[i]);
-        if (status != ISM_OK) {
+        if (status != ISM_OK && (!may_fail || (opened == 0 && i + 1 == net->n_links))) {
             close_links(net);
             return status;
         }
+        if (status != ISM_OK)
+            continue;
         ism_log(ISM_LOG_INFO, "link %u is %s, by %s", i, device->name,
                 device->rdma ? "RDMA" : "TCP");
         net->has_rdma |= device->rdma;
@@ -151,16 +155,11 @@ static enum ism_status open_planned(struct ism_net *net, const struct ism_link_p
 static enum ism_status open_links(struct ism_net *net)
 {
     const struct ism_settings *settings = net->config.settings;
-    struct sockaddr_storage address;
-    const struct sockaddr_storage *local =
-        !net->config.one_machine && ism_control_local_address(net->config.control, &address)
-            ? &address
-            : NULL;
     struct ism_link_plan plan;
-    enum ism_status status = ism_links_choose(settings, local, true, &plan);
+    enum ism_status status = ism_links_plan(settings, net->config.reach, true, &plan);
     if (status != ISM_OK)
         return status;
-    if (plan.named || !plan.devices[0].rdma || settings->require_rdma)
+    if (plan.named || !plan.devices[0].rdma)
         return open_planned(net, &plan);
 
     /* A container, for one, may list RDMA devices that it cannot open. */
@@ -168,10 +167,14 @@ static enum ism_status open_links(struct ism_net *net)
     ism_log_capture(reason, sizeof reason);
     status = open_planned(net, &plan);
     ism_log_capture(NULL, 0);
+    if (status == ISM_OK && reason[0] != '\0')
+        ism_log(ISM_LOG_WARN, "going on with the other RDMA ports: %s", reason);
     if (status == ISM_OK)
         return ISM_OK;
+    if (settings->require_rdma)
+        return ism_error(status, "%s", reason);
     ism_log(ISM_LOG_WARN, "falling back to TCP: %s", reason);
-    status = ism_links_choose(settings, local, false, &plan);
+    status = ism_links_plan(settings, net->config.reach, false, &plan);
     return status != ISM_OK ? status : open_planned(net, &plan);
 }
 

@@ -11,6 +11,7 @@
 
 #include "base/numbers.h"
 #include "transport/network.h"
+#include "transport/pairing.h"
 
 enum {
     ISM_PACKET_ID = 0,
@@ -81,7 +82,7 @@ struct ism_worker_address {
     uint32_t n_links;
     struct ism_worker_address_link {
         uint32_t address_size; /* 0: the link is down */
-        uint32_t rdma;
+        struct ism_link_end end;
         struct sockaddr_in6 ip; /* or a sockaddr_in; for TCP */
     } links[ISM_MAX_LINKS];
 };

@@ -3,7 +3,7 @@
 
 #include "transport/ucx/internal.h"
 
-static const char worker_address_key[] = "net.address";
+static const char worker_address_key[] = ISM_WORKER_ADDRESS_KEY;
 
 enum ism_status ism_worker_address_create(struct ism_net *net)
 {
@@ -20,7 +20,8 @@ enum ism_status ism_worker_address_create(struct ism_net *net)
         const struct ism_link *link = &net->links[i];
         struct ism_worker_address_link *entry = &net->worker_address->links[i];
         entry->address_size = (uint32_t)link->address_size;
-        entry->rdma = link->device.rdma;
+        entry->end = link->device.end;
+        entry->end.up = link->address_size != 0;
         memcpy(&entry->ip, &link->device.address, sizeof entry->ip);
         if (link->address_size != 0)
             addresses = mempcpy(addresses, link->address, link->address_size);
@@ -64,6 +65,22 @@ static bool worker_address_is_valid(const void *bytes, size_t size)
     return size == expected;
 }
 
+static void list_ends(const struct ism_worker_address *worker_address, struct ism_link_end *ends)
+{
+    for (unsigned i = 0; i < worker_address->n_links; i++) {
+        ends[i] = worker_address->links[i].end;
+        ends[i].up &= worker_address->links[i].address_size != 0;
+    }
+}
+
+static const void *address_of_link(const struct ism_worker_address *worker_address, unsigned link)
+{
+    const char *address = (const char *)(worker_address + 1);
+    for (unsigned i = 0; i < link; i++)
+        address += worker_address->links[i].address_size;
+    return address;
+}
+
 /* Both ends come to the same list of usable links, so they number them alike. */
 const char *ism_peer_adopt_worker_address(struct ism_net *net, struct ism_peer *peer,
                                           const void *worker_address, size_t size)
@@ -73,21 +90,23 @@ const char *ism_peer_adopt_worker_address(struct ism_net *net, struct ism_peer *
     if (peer->worker_address != NULL)
         return NULL;
     peer->worker_address = memcpy(ism_net_checked(net, malloc(size)), worker_address, size);
-    const char *address = (const char *)(peer->worker_address + 1);
-    for (unsigned i = 0; i < net->n_links && i < peer->worker_address->n_links; i++) {
-        const struct ism_link *link = &net->links[i];
-        const struct ism_worker_address_link *theirs = &peer->worker_address->links[i];
-        if (link->address_size != 0 && theirs->address_size != 0 &&
-            link->device.rdma == (theirs->rdma != 0)) {
-            peer->endpoints[i].address = address;
-            peer->usable[peer->n_usable++] = &peer->endpoints[i];
-        } else if (link->address_size != 0) {
-            ism_log(ISM_LOG_INFO, "link %s is left out for PE %d, where it is %s",
-                    link->device.name, peer->pe,
-                    theirs->address_size == 0 ? "down" : "of another kind");
-        }
-        address += theirs->address_size;
+    struct ism_link_end ours[ISM_MAX_LINKS];
+    struct ism_link_end theirs[ISM_MAX_LINKS];
+    struct ism_link_pair pairs[ISM_MAX_LINKS];
+    list_ends(net->worker_address, ours);
+    list_ends(peer->worker_address, theirs);
+    const size_t n_pairs = ism_links_pair(ours, net->n_links, theirs, peer->worker_address->n_links,
+                                          net->pe <= peer->pe, pairs);
+    for (size_t i = 0; i < n_pairs; i++) {
+        struct ism_endpoint *endpoint = &peer->endpoints[pairs[i].ours];
+        endpoint->remote_link = pairs[i].theirs;
+        endpoint->address = address_of_link(peer->worker_address, pairs[i].theirs);
+        peer->usable[peer->n_usable++] = endpoint;
     }
+    for (unsigned i = 0; i < net->n_links; i++)
+        if (ours[i].up && peer->endpoints[i].address == NULL)
+            ism_log(ISM_LOG_INFO, "link %s is left out for PE %d, which has none to pair with it",
+                    net->links[i].device.name, peer->pe);
     ism_stripe_choose_best(peer);
     return NULL;
 }
@@ -112,28 +131,20 @@ enum ism_status ism_peer_resolve(struct ism_net *net, struct ism_call call, stru
                                      call.pe, fault);
 }
 
-static void add_links(struct ism_text *text, const struct ism_worker_address *worker_address)
+/* Returns only in an embedded job. */
+static enum ism_status end_unreachable(struct ism_net *net, struct ism_call call,
+                                       const struct ism_peer *peer)
 {
-    for (unsigned i = 0; i < worker_address->n_links; i++) {
-        const char *kind = worker_address->links[i].rdma != 0 ? "RDMA" : "TCP";
-        ism_text_add(text, "%s%s", i == 0 ? "" : ", ",
-                     worker_address->links[i].address_size == 0 ? "down" : kind);
-    }
-}
-
-static _Noreturn void end_unreachable(struct ism_net *net, struct ism_call call,
-                                      const struct ism_peer *peer)
-{
-    char buffer[160];
-    struct ism_text links = ism_text_over(buffer, sizeof buffer);
-    add_links(&links, net->worker_address);
-    ism_text_add(&links, " here and ");
-    add_links(&links, peer->worker_address);
-    ism_log(ISM_LOG_FATAL,
-            "%s: no link reaches PE %d: the links are %s there; set ISOMEM_LINKS so that devices "
-            "in the same position are up and of one kind",
-            call.name, call.pe, buffer);
-    ism_control_end_job(net->config.control, 1);
+    struct ism_link_end ours[ISM_MAX_LINKS];
+    struct ism_link_end theirs[ISM_MAX_LINKS];
+    list_ends(net->worker_address, ours);
+    list_ends(peer->worker_address, theirs);
+    char buffer[1024];
+    struct ism_text reason = ism_text_over(buffer, sizeof buffer);
+    ism_text_add(&reason, "%s: no link reaches PE %d: ", call.name, call.pe);
+    ism_links_explain(ours, net->n_links, theirs, peer->worker_address->n_links, &reason);
+    ism_control_fail(net->config.control, buffer);
+    return ism_control_check(net->config.control) != ISM_OK ? ISM_ERR_PEER : ISM_ERR_NETWORK;
 }
 
 enum ism_status ism_endpoint_for(struct ism_net *net, struct ism_call call,
@@ -144,7 +155,7 @@ enum ism_status ism_endpoint_for(struct ism_net *net, struct ism_call call,
     if (status != ISM_OK)
         return status;
     if (peer->n_usable == 0)
-        end_unreachable(net, call, peer);
+        return end_unreachable(net, call, peer);
     if (call.on_link && call.link >= peer->n_usable)
         return ism_error(ISM_ERR_INVALID, "%s: there is no link %u to PE %d; choose from 0 to %u",
                          call.name, call.link, call.pe, peer->n_usable - 1);

@@ -85,6 +85,7 @@ struct ism_endpoint {
     struct ism_packet *batch;
     struct ism_link *link;
     struct ism_peer *peer;
+    unsigned remote_link; /* the peer's index of the link that this one pairs with */
     ucp_ep_h ucp_ep;
     const void
         *address; /* inside the peer's worker address; NULL if the link is down at either end */

@@ -72,7 +72,8 @@ static void examine_socket(int socket, void *context)
         if (!is_silent(endpoint))
             continue;
         struct sockaddr_storage theirs = {0};
-        memcpy(&theirs, &peer->worker_address->links[link->index].ip, sizeof(struct sockaddr_in6));
+        memcpy(&theirs, &peer->worker_address->links[endpoint->remote_link].ip,
+               sizeof(struct sockaddr_in6));
         if (ism_same_host_address(&host, &theirs))
             ism_endpoint_fail(endpoint, "the other host has stopped answering");
     }

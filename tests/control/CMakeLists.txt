@@ -1,0 +1,13 @@
+isomem_test_program(control_job job.c INTERNAL)
+target_include_directories(control_job PRIVATE ${PROJECT_SOURCE_DIR}/include/openshmem
+  ${PROJECT_SOURCE_DIR}/include/common)
+isomem_unit_test(control_units units_test.c)
+
+set(here ${CMAKE_CURRENT_SOURCE_DIR})
+isomem_test(control.scale COMMAND ${here}/scale.sh counts_at_64 LABELS sanitize threads)
+isomem_test(control.scale_large COMMAND ${here}/scale.sh counts_at_256_and_512 LABELS slow
+  TIMEOUT 300)
+if(ISM_HAVE_UCX)
+  isomem_test(control.contacts COMMAND ${here}/scale.sh first_contacts_spare_the_hub stopped_pe_0)
+  isomem_test(control.reach COMMAND ${here}/reach.sh TIMEOUT 300)
+endif()
