@@ -20,6 +20,10 @@ void ism_cann_signal(struct ism_call call, int32_t *signal, int32_t value, int o
 /* Returns the old value if `fetch`, and otherwise or after a failure 0. */
 uint64_t ism_cann_update(struct ism_call call, void *target, struct ism_atomic atomic, bool fetch);
 
+/* The PE whose copy lies at an address from aclshmem_ptr or aclshmem_roce_ptr, with this PE's copy
+ * in *own; or ISM_NO_PEER. */
+int ism_heap_owner_of(const struct ism_job *job, const void *address, void **own);
+
 /* A value as a bit pattern in the low bytes, and back. */
 ISM_INLINE uint64_t ism_pattern_of(const void *value, size_t width)
 {

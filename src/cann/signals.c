@@ -3,6 +3,8 @@
 #include "base/log.h"
 #include "cann/engine_rules.h"
 #include "cann/operations.h"
+#include "core/race.h"
+#include "device/memory.h"
 
 /* False after a message on the host, and a fault in a kernel. */
 static bool make_update(struct ism_call call, const void *signal, int32_t value, int op,
@@ -19,6 +21,36 @@ static bool make_update(struct ism_call call, const void *signal, int32_t value,
     return false;
 }
 
+/* On an NPU a signal to the caller's own PE may lie in any device memory. */
+static bool is_local_signal(const struct ism_job *job, struct ism_call call, const void *signal)
+{
+    return ISM_UNLIKELY(call.pe == job->pe) && ism_job_is_running(job) &&
+           !ism_is_symmetric(job, signal) && ism_device_room(signal) != 0;
+}
+
+static enum ism_status put_with_local_signal(struct ism_caller caller, struct ism_call call,
+                                             void *dst, const void *src, size_t count, size_t width,
+                                             void *signal, const struct ism_atomic *update)
+{
+    struct ism_job *job = caller.job;
+    enum ism_status status = ism_device_check(call.name, "the signal", signal, update->width);
+    if (status == ISM_OK)
+        status = ism_check_aligned(call.name, "the signal", signal, update->width);
+    ism_guard_copy(caller, call);
+    if (status == ISM_OK)
+        status = ism_put(job, call, dst, src, count, width);
+    if (caller.block != NULL)
+        ism_block_guard(caller.block, NULL, ISM_NO_PEER); /* the quiet may take a lock */
+    if (status == ISM_OK)
+        status = ism_quiet(job, call.name, job->pe);
+    if (status != ISM_OK)
+        return status;
+    ISM_RACE(release, NULL, call.name, (uintptr_t)signal);
+    ism_atomic_apply(signal, *update);
+    ism_bell_ring(job->waits.bell);
+    return ISM_OK;
+}
+
 void ism_cann_put_signal(struct ism_call call, void *dst, const void *src, size_t count,
                          size_t width, void *signal, const struct ism_atomic *update)
 {
@@ -26,9 +58,12 @@ void ism_cann_put_signal(struct ism_call call, void *dst, const void *src, size_
     call.nonblocking &= ism_may_outlast_call(src);
     enum ism_status status =
         ism_check_private(caller, call.name, "src", src, ism_bytes(count, width));
-    ism_guard_copy(caller, call);
-    if (status == ISM_OK)
+    if (status == ISM_OK && is_local_signal(caller.job, call, signal)) {
+        status = put_with_local_signal(caller, call, dst, src, count, width, signal, update);
+    } else if (status == ISM_OK) {
+        ism_guard_copy(caller, call);
         status = ism_put_signal(caller.job, call, dst, src, count, width, signal, update);
+    }
     ism_leave(caller, (struct ism_site){call.name, dst, call.pe}, status);
 }
 
@@ -51,7 +86,9 @@ void ism_cann_signal(struct ism_call call, int32_t *signal, int32_t value, int o
     enum ism_status status =
         ism_takes_network(caller.job, call) ? ism_fence(caller.job, call.name) : ISM_OK;
     if (status == ISM_OK)
-        status = ism_update(caller.job, call, signal, &update, NULL);
+        status = is_local_signal(caller.job, call, signal)
+                     ? put_with_local_signal(caller, call, NULL, NULL, 0, 1, signal, &update)
+                     : ism_update(caller.job, call, signal, &update, NULL);
     ism_leave(caller, (struct ism_site){call.name, signal, call.pe}, status);
 }
 

@@ -3,6 +3,8 @@
 #include "base/log.h"
 #include "cann/operations.h"
 #include "core/condition.h"
+#include "core/race.h"
+#include "device/memory.h"
 
 enum {
     QUANTIFIER_MASK = ISOMEM_WAIT_ANY | ISOMEM_WAIT_SOME
@@ -26,26 +28,60 @@ static struct ism_caller enter_to_wait(const char *call)
     return caller;
 }
 
+/* A core can poll any memory that it reaches: a peer's copy, or the device's own. *is_checked is
+ * false for every other address, which the core then accepts or explains. */
+static enum ism_status check_other_memory(struct ism_job *job, const char *call,
+                                          const void *variables, size_t size, bool *is_checked)
+{
+    *is_checked = false;
+    if (ISM_LIKELY(ism_is_symmetric(job, variables)) || size == 0 || !ism_job_is_running(job))
+        return ISM_OK;
+    void *own;
+    const int peer = ism_heap_owner_of(job, variables, &own);
+    *is_checked = peer != ISM_NO_PEER || ism_device_room(variables) != 0;
+    if (peer == ISM_NO_PEER)
+        return ism_device_check(call, "the variable", variables, size);
+    if (!ism_job_shares_host(job, peer))
+        return ism_error(ISM_ERR_INVALID,
+                         "%s: the variable is that of PE %d, on another host; wait on this PE's "
+                         "own, and let that PE signal it",
+                         call, peer);
+    return ism_locate(job, call, "the variable", own, size, ISM_CHECK_BLOCK,
+                      &(struct ism_place){0});
+}
+
+/* Pairs with the release of a signal in device memory. */
+static void follow_local_signals(const void *variables, size_t width, size_t count)
+{
+    for (size_t i = 0; ism_race_checked() && i < count; i++)
+        ISM_RACE(acquire, NULL, (uintptr_t)variables + i * width);
+}
+
 size_t isomem_wait_form(const char *call, int form, const void *ivars, size_t width, size_t count,
                         size_t *indices, const int *status, int cmp, const void *values)
 {
     const bool blocking = (form & ISOMEM_WAIT_BLOCKING) != 0;
-    const struct ism_condition condition = {.variables = ivars,
-                                            .count = count,
-                                            .width = (unsigned)width,
-                                            .kind = kind_of(form),
-                                            .compare = cmp,
-                                            .values = values,
-                                            .value_each = (form & ISOMEM_WAIT_VECTOR) != 0,
-                                            .excluded = status,
-                                            .quantifier =
-                                                (enum ism_quantifier)(form & QUANTIFIER_MASK),
-                                            .indices = indices};
+    struct ism_condition condition = {.variables = ivars,
+                                      .count = count,
+                                      .width = (unsigned)width,
+                                      .kind = kind_of(form),
+                                      .compare = cmp,
+                                      .values = values,
+                                      .value_each = (form & ISOMEM_WAIT_VECTOR) != 0,
+                                      .excluded = status,
+                                      .quantifier = (enum ism_quantifier)(form & QUANTIFIER_MASK),
+                                      .takes_lowest = !blocking,
+                                      .indices = indices};
     const struct ism_caller caller = blocking ? enter_to_wait(call) : ism_enter();
-    size_t result;
-    ism_leave(caller, (struct ism_site){call, ivars, ISM_NO_PEER},
-              (blocking ? ism_condition_wait : ism_condition_test)(caller.job, call, &condition,
-                                                                   &result));
+    size_t result = condition.quantifier == ISM_ANY ? SIZE_MAX : 0;
+    enum ism_status outcome =
+        check_other_memory(caller.job, call, ivars, ism_bytes(count, width), &condition.is_checked);
+    if (outcome == ISM_OK)
+        outcome = (blocking ? ism_condition_wait : ism_condition_test)(caller.job, call, &condition,
+                                                                       &result);
+    if (outcome == ISM_OK && condition.is_checked)
+        follow_local_signals(ivars, width, count);
+    ism_leave(caller, (struct ism_site){call, ivars, ISM_NO_PEER}, outcome);
     return result;
 }
 
@@ -55,8 +91,14 @@ static uint64_t wait_for_one(const char *call, int form, const void *ivar, unsig
     const struct ism_caller caller = enter_to_wait(call);
     const struct ism_variable variable = {ivar, width, kind_of(form)};
     uint64_t seen = 0;
-    ism_leave(caller, (struct ism_site){call, ivar, ISM_NO_PEER},
-              ism_variable_wait(caller.job, call, variable, cmp, value, &seen));
+    bool is_checked;
+    enum ism_status status = check_other_memory(caller.job, call, ivar, width, &is_checked);
+    if (status == ISM_OK)
+        status = (is_checked ? ism_checked_variable_wait
+                             : ism_variable_wait)(caller.job, call, variable, cmp, value, &seen);
+    if (is_checked)
+        follow_local_signals(ivar, width, 1);
+    ism_leave(caller, (struct ism_site){call, ivar, ISM_NO_PEER}, status);
     return seen;
 }
 

@@ -73,8 +73,13 @@ static void add_expectation(struct ism_text *text, const struct test *test)
     ism_text_add(text, " to be %s ", symbols[test->compare]);
     add_number(text, test->variable, test->value);
     ism_text_add(text, " (it is ");
-    add_number(text, test->variable, load(test));
+    const uint64_t seen = load(test);
+    add_number(text, test->variable, seen);
     ism_text_add(text, ")");
+    const struct test beyond = {test->variable, ISM_COMPARE_GT, test->value};
+    if (test->compare == ISM_COMPARE_EQ && holds(&beyond, seen))
+        ism_text_add(text, ", which has already passed that value: wait for >=, or if kernels must "
+                           "start together set ISOMEM_LAUNCH_BARRIER=on");
 }
 
 static void explain_variable(const void *subject, struct ism_text *text)
@@ -84,7 +89,7 @@ static void explain_variable(const void *subject, struct ism_text *text)
 }
 
 static enum ism_status check(struct ism_job *job, const char *call, struct ism_variable first,
-                             size_t count, int compare)
+                             size_t count, int compare, bool is_checked)
 {
     if (ISM_UNLIKELY(compare < ISM_COMPARE_EQ || compare > ISM_COMPARE_LE))
         return ism_error(ISM_ERR_INVALID,
@@ -96,17 +101,17 @@ static enum ism_status check(struct ism_job *job, const char *call, struct ism_v
     const size_t size = ism_bytes(count, first.width);
     const enum ism_extent_check extent = count == 1 ? ISM_CHECK_ELEMENT : ISM_CHECK_BLOCK;
     struct ism_place place;
-    if (!ism_locate_fast_as(job, first.address, size, extent, &place) &&
+    if (!is_checked && !ism_locate_fast_as(job, first.address, size, extent, &place) &&
         ism_locate(job, call, role, first.address, size, extent, &place) != ISM_OK)
         return ISM_ERR_INVALID;
     return ism_check_aligned(call, role, first.address, first.width);
 }
 
-enum ism_status ism_variable_wait(struct ism_job *job, const char *call,
-                                  struct ism_variable variable, int compare, uint64_t value,
-                                  uint64_t *seen)
+ISM_INLINE enum ism_status await_variable(struct ism_job *job, const char *call,
+                                          struct ism_variable variable, int compare, uint64_t value,
+                                          uint64_t *seen, bool is_checked)
 {
-    const enum ism_status status = check(job, call, variable, 1, compare);
+    const enum ism_status status = check(job, call, variable, 1, compare, is_checked);
     if (ISM_UNLIKELY(status != ISM_OK))
         return status;
     const uint64_t start = ism_trace_begin(job);
@@ -121,6 +126,20 @@ enum ism_status ism_variable_wait(struct ism_job *job, const char *call,
     ISM_RACE(observe, variable.address, variable.width);
     ism_trace_end(job, call, start, (struct ism_traffic){.peer = ISM_NO_PEER});
     return ism_wait_end(&wait);
+}
+
+enum ism_status ism_variable_wait(struct ism_job *job, const char *call,
+                                  struct ism_variable variable, int compare, uint64_t value,
+                                  uint64_t *seen)
+{
+    return await_variable(job, call, variable, compare, value, seen, false);
+}
+
+enum ism_status ism_checked_variable_wait(struct ism_job *job, const char *call,
+                                          struct ism_variable variable, int compare, uint64_t value,
+                                          uint64_t *seen)
+{
+    return await_variable(job, call, variable, compare, value, seen, true);
 }
 
 static struct test test_of(const struct ism_condition *condition, size_t index)
@@ -168,7 +187,7 @@ static size_t find_any(const struct ism_condition *condition)
         last.variables = condition->variables;
         last.index = last.random = ism_digest(last.random, 1);
     }
-    size_t index = last.index % condition->count;
+    size_t index = condition->takes_lowest ? condition->count - 1 : last.index % condition->count;
     for (size_t i = 0; i < condition->count; i++) {
         index = index + 1 < condition->count ? index + 1 : 0;
         if (counts(condition, index) && holds_at(condition, index))
@@ -252,7 +271,7 @@ static enum ism_status check_condition(struct ism_job *job, const char *call,
                          call, condition->count);
     return check(job, call,
                  (struct ism_variable){condition->variables, condition->width, condition->kind},
-                 condition->count, condition->compare);
+                 condition->count, condition->compare, condition->is_checked);
 }
 
 enum ism_status ism_condition_test(struct ism_job *job, const char *call,

@@ -1,4 +1,4 @@
-/* Waiting for, and testing, this PE's own variables. */
+/* Waiting for, and testing, variables. */
 #ifndef ISM_CORE_CONDITION_H
 #define ISM_CORE_CONDITION_H
 
@@ -30,7 +30,8 @@ enum ism_quantifier {
 };
 
 struct ism_condition {
-    const void *variables; /* symmetric */
+    const void *variables; /* symmetric, unless the caller has checked them */
+    bool is_checked;
     size_t count;
     unsigned width; /* 1, 2, 4 or 8 */
     enum ism_number_kind kind;
@@ -39,7 +40,8 @@ struct ism_condition {
     bool value_each;     /* `values` has `count` entries rather than one */
     const int *excluded; /* NULL, or non-zero for the variables to ignore */
     enum ism_quantifier quantifier;
-    size_t *indices; /* for ISM_SOME */
+    bool takes_lowest; /* for ISM_ANY, instead of taking turns */
+    size_t *indices;   /* for ISM_SOME */
 };
 
 /* On an error the result is that of a failed test. A wait on an empty set returns at once. */
@@ -59,6 +61,11 @@ struct ism_variable {
 enum ism_status ism_variable_wait(struct ism_job *job, const char *call,
                                   struct ism_variable variable, int compare, uint64_t value,
                                   uint64_t *seen);
+
+/* The same for any memory, which the caller has checked. */
+enum ism_status ism_checked_variable_wait(struct ism_job *job, const char *call,
+                                          struct ism_variable variable, int compare, uint64_t value,
+                                          uint64_t *seen);
 
 /* At the top of a word, with the sign bit flipped, every integer compares as unsigned. */
 ISM_INLINE uint64_t ism_integer_order(struct ism_variable variable, uint64_t bits)

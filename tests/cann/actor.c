@@ -197,6 +197,21 @@ static void endless_kernel(void)
     CHECK(!"the job went on");
 }
 
+static void wait_for_a_past_value(void)
+{
+    int32_t *flag = aclshmemx_get_heap_base(DEVICE_SIDE);
+    *flag = 3;
+    aclshmem_signal_wait_until(flag, ACLSHMEM_CMP_EQ, 2);
+}
+
+static void passed_flag(void)
+{
+    plain();
+    symmetric(sizeof(int32_t));
+    run_in_kernel(wait_for_a_past_value, 1);
+    CHECK(!"the job went on");
+}
+
 static int32_t *peer_process;
 static pid_t stopped;
 
@@ -291,6 +306,7 @@ int main(int argc, char **argv)
                  ROLE(crash_in_library),
                  ROLE(stranded_peer),
                  ROLE(endless_kernel),
+                 ROLE(passed_flag),
                  ROLE(log_something),
                  ROLE(profile)};
     CHECK(argc > 5);

@@ -50,4 +50,10 @@ case_endless_kernel() {
     expect err ISOMEM_TIMEOUT_SECONDS
 }
 
+case_passed_flag() {
+    ISOMEM_TIMEOUT_SECONDS=0.5 act 1 passed_flag
+    expect_statuses "[1-9][0-9]*"
+    expect err 'to be == 2 \(it is 3\), which has already passed that value.*ISOMEM_LAUNCH_BARRIER'
+}
+
 run_cases "$@"

@@ -1,9 +1,11 @@
 /* The forms of wait and test, which host code and kernels spell differently.
  *
- * They watch this PE's own symmetric variables. `cmp` is an aclshmem_cmp_op_type_t. `status` is
+ * They watch this PE's symmetric variables, a peer's copy from aclshmem_ptr, or memory from
+ * aclrtMalloc. `cmp` is an aclshmem_cmp_op_type_t. `status` is
  * NULL, or non-zero for the variables to ignore. The _vector forms take one value per variable.
  *   test, all  1 if the comparison holds (for all), else 0
- *   any        the index of one variable for which it holds, or SIZE_MAX
+ *   any        the index of one variable for which it holds, or SIZE_MAX. A test gives the
+ *              lowest, and waits take turns
  *   some       how many there are; their indices are written
  * A wait on no variable returns at once. A mistake is logged, and gives a failed test's result. */
 #ifndef ISOMEM_SHMEM_WAIT_FORMS_H

@@ -17,6 +17,10 @@ ISOMEM_API_BEGIN
  * another host. */
 void *aclshmem_ptr(const void *address, int pe);
 
+/* The same as an operand for aclshmemi_roce_write. A PE on another host has such an address too,
+ * which loads and stores cannot use. */
+void *aclshmem_roce_ptr(const void *address, int pe);
+
 /* Counts and strides are in elements. A failed _g gives 0. */
 #define ISOMEM_DECLARE_TYPED_RMA(N, T)                                                             \
     void aclshmem_##N##_put(T *dst, const T *src, size_t count, int pe);                           \

@@ -1,5 +1,6 @@
 /* Signals, from the host or a kernel. `sig` is a symmetric, aligned int32_t, and `sig_op` is
- * ACLSHMEM_SIGNAL_SET or ACLSHMEM_SIGNAL_ADD. Otherwise the rules are those of puts. */
+ * ACLSHMEM_SIGNAL_SET or ACLSHMEM_SIGNAL_ADD. For the caller's own PE, `sig` may also come from
+ * aclrtMalloc. Otherwise the rules are those of puts. */
 #ifndef ISOMEM_SHMEM_HOST_SO_H
 #define ISOMEM_SHMEM_HOST_SO_H
 
