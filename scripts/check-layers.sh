@@ -4,7 +4,7 @@ set -euo pipefail
 cd "$(dirname "$0")/../src"
 
 declare -A height=([base]=0 [control]=1 [bootstrap]=2 [transport]=2 [core]=3 [collective]=4
-    [device]=5 [openshmem]=6 [cann]=6 [hccl]=6 [extension]=6)
+    [device]=5 [openshmem]=6 [cann]=6 [hccl]=6 [extension]=6 [sanitizer]=6)
 
 status=0
 while IFS=: read -r file line text; do

@@ -21,6 +21,8 @@ target_link_options(isomem_shared PRIVATE
 install(TARGETS isomem_shared EXPORT isomem DESTINATION lib)
 install(TARGETS isomem_static DESTINATION lib)
 
+add_subdirectory(sanitizer)
+
 # What programs link to: the library, with one of the two sets of public headers.
 function(isomem_interface name folder)
   add_library(${name} INTERFACE)

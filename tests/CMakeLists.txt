@@ -67,6 +67,6 @@ function(isomem_job_test name)
 endfunction()
 
 foreach(suite base bootstrap control launcher network core collective openshmem device cann hccl
-              tools hccs_sio_link faults bench release)
+              tools hccs_sio_link faults races bench release)
   add_subdirectory(${suite})
 endforeach()

@@ -28,6 +28,18 @@ enum ism_race_use {
     ISM_RACE_EARLY_WRITE /* by a collective, to a member that may not have entered it */
 };
 
+enum ism_race_pipe {
+    ISM_RACE_PIPE_S,
+    ISM_RACE_PIPE_V,
+    ISM_RACE_PIPE_MTE2,
+    ISM_RACE_PIPE_MTE3,
+    ISM_RACE_ALL_PIPES
+};
+
+enum {
+    ISM_RACE_EVENTS = 1024
+};
+
 /* A point in a thread's history, and the program's call that it was in. All zero is no point. */
 struct ism_race_mark {
     uint32_t time;

@@ -1,5 +1,5 @@
 # A sanitized library needs its runtime in the program.
-add_library(compiler_wrapper OBJECT wrapper.c)
+add_library(compiler_wrapper OBJECT race_flags.c wrapper.c)
 target_compile_definitions(compiler_wrapper PRIVATE SANITIZERS="${ISOMEM_SANITIZE}")
 target_compile_options(compiler_wrapper PRIVATE ${ISOMEM_STRICT_WARNINGS})
 target_include_directories(compiler_wrapper INTERFACE .)

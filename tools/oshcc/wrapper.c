@@ -8,6 +8,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "race_flags.h"
+
 #define RUNNING_MARK "OSHCC_IS_RUNNING"
 
 /* Where the wrapper's own tree keeps things. */
@@ -175,22 +177,43 @@ static void add_link_flags(struct command_line *command, bool statically)
     add_sanitizers(command);
 }
 
+static void add_race_flags(struct command_line *command, bool compiles, bool links)
+{
+    struct command_line compiler = {0};
+    add_compiler(&compiler);
+    if (compiles)
+        add_race_compile_flags(command, &compiler, tree.root);
+    if (links)
+        add_race_link_flags(command);
+    free(compiler.words);
+}
+
 struct command_line compose(const struct compile_request *request, const char *const *arguments)
 {
     struct command_line command = {0};
     const bool builds = request->has_input || request->show == SHOW_COMMAND;
+    const bool checks_races = asks_for_race_checker(arguments);
     if (request->show == SHOW_COMPILE_FLAGS) {
         add_compile_flags(&command);
+        add_race_flags(&command, checks_races, false);
     } else if (request->show == SHOW_LINK_FLAGS) {
+        add_race_flags(&command, false, checks_races);
         add_link_flags(&command, request->links_statically);
     } else {
+        const bool links = builds && !request->stops_before_link;
         add_compiler(&command);
         if (builds) /* first: our shmem.h beats another's, and the user's -fplt beats ours */
             add_compile_flags(&command);
-        for (; *arguments != NULL; arguments++)
-            if (show_option(*arguments) == SHOW_NOTHING)
-                add(&command, *arguments);
-        if (builds && !request->stops_before_link)
+        if (builds && checks_races)
+            add_race_flags(&command, true, links);
+        for (; *arguments != NULL; arguments++) {
+            const char *word = without_race_checker(*arguments);
+            if (word != NULL && show_option(word) == SHOW_NOTHING)
+                add(&command, word);
+        }
+        if (builds && checks_races) /* gcc would instrument only when it links, and not be told */
+            add(&command, "-fno-lto");
+        if (links)
             add_link_flags(&command, request->links_statically);
     }
     return command;
@@ -242,7 +265,8 @@ const char *start_wrapper(int argc, char **argv)
                 "Compiles and links %s programs with isomem.\n\n"
                 "  --showme           print the command instead of running it\n"
                 "  --showme:compile   print the flags for compiling\n"
-                "  --showme:link      print the flags for linking\n\n"
+                "  --showme:link      print the flags for linking\n"
+                "  -fsanitize=shmem   check the program for races as it runs\n\n"
                 "All else goes to the compiler: %s, or %s.\n",
                 wrapper.name, wrapper.interface, wrapper.compiler_setting,
                 wrapper.default_compiler);
