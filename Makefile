@@ -26,6 +26,7 @@ test: tests
 	$(call check,$(BUILD),-LE 'slow|roce')
 
 test-slow: tests
+	@scripts/packages.sh slow
 	$(call check,$(BUILD),-L slow)
 
 test-roce: tests

@@ -24,6 +24,65 @@ case_command_line() {
     done
 }
 
+case_what_other_launchers_do_is_refused_by_name() {
+    local words
+    for words in '-H a,b' '--host=a' '-hosts a,b' '-machinefile list' '-f list' '-N2' '-ppn 1' \
+        '--map-by node'; do
+        # shellcheck disable=SC2086 # several words
+        run oshrun $words true
+        expect_status 2
+        expect err 'on this host only. Use mpirun, mpiexec or srun'
+    done
+    run oshrun -n 1 touch one : -n 1 touch two
+    expect_status 2
+    expect err 'a second program.* Use mpirun or mpiexec'
+    [[ ! -e one ]] || fail "the first program ran"
+    run oshrun -- echo a : b
+    expect out '^a : b$'
+}
+
+case_allocation_of_several_nodes() {
+    printf 'a\na\nb\n' >nodes
+    local setting
+    for setting in SLURM_JOB_NUM_NODES=2 PBS_NODEFILE=nodes 'LSB_MCPU_HOSTS=a 2 b 1' NHOSTS=2; do
+        run env "$setting" oshrun true
+        expect_status 0
+        expect err 'warning: .*allocation has 2 nodes.* only this one; use (srun|mpirun)'
+    done
+    printf 'a\na\n' >nodes
+    run env SLURM_JOB_NUM_NODES=1 PBS_NODEFILE=nodes 'LSB_MCPU_HOSTS=a 2 ' oshrun true
+    expect_no err .
+    run env SLURM_JOB_NUM_NODES=2 SLURM_STEP_NUM_TASKS=2 oshrun true
+    expect_no err .
+}
+
+case_separate_jobs() {
+    local command
+    for command in 'env ISOMEM_NPES=1 oshrun -n 2' 'oshrun -n 2 -x ISOMEM_NPES=1' \
+        'oshrun -n 2 env ISOMEM_NPES=1'; do
+        # shellcheck disable=SC2086 # several words
+        run $command actor open hello close
+        expect_status 0
+        expect_count 2 out '^PE 0 of 1$'
+    done
+    run oshrun -n 1 oshrun -n 2 actor open hello close
+    expect_count 2 out '^PE [01] of 2$'
+}
+
+case_tagged_output() {
+    run oshrun --tag-output -n 2 bash -c 'seq 30000; echo trouble >&2
+        head -c 100000 /dev/zero | tr "\0" x; echo; echo; printf "last of $ISOMEM_PE"'
+    expect_status 0
+    local pe
+    for pe in 0 1; do
+        sed -n "s/^\[$pe\] //p" out | tr -d '\n' >got
+        { seq 30000 && head -c 100000 /dev/zero | tr '\0' x && echo "last of $pe"; } | tr -d '\n' |
+            cmp - got || fail "PE $pe's output has changed"
+        expect err "^\[$pe\] trouble$"
+    done
+    ! grep -qv '^\[[01]\] ' out || fail "a line has no tag"
+}
+
 case_missing_program() {
     run oshrun -n 4 ./absent
     expect_status 127
@@ -47,6 +106,10 @@ case_binding() {
     allowed_cpus -n 2
     expect out '^0 .*:.0$'
     expect out '^1 .*:.1$'
+    run oshrun --report-bindings -n 2 true
+    expect_count 2 err '^isomem: PE ([01]): bound to CPU \1$'
+    run oshrun --report-bindings -n 3 true
+    expect_count 3 err '^isomem: PE [012]: not bound, and may run on CPUs 0-1$'
     allowed_cpus -n 3
     expect_count 3 out ':.0-1$'
     allowed_cpus -n 2 --bind-to none

@@ -1,3 +1,3 @@
 isomem_executable(oshrun INTERNAL
-  binding.c descendants.c hubs.c main.c options.c output.c spawn.c supervisor.c)
+  allocation.c binding.c descendants.c hubs.c main.c options.c output.c spawn.c supervisor.c)
 isomem_ship(oshrun EXPORT)

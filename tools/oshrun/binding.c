@@ -10,6 +10,7 @@
 #include "base/log.h"
 #include "base/machine.h"
 #include "base/proc.h"
+#include "base/text.h"
 #include "config.h"
 
 typedef cpu_set_t cpu_mask[CPUS_MAX / CPU_SETSIZE];
@@ -113,15 +114,37 @@ void binding_plan(struct binding *binding, enum binding_policy policy, int n_pes
         binding->n_cores = 0;
 }
 
-void binding_apply(const struct binding *binding, int pe)
+bool binding_apply(const struct binding *binding, int pe)
 {
     if (binding->n_cores == 0)
-        return;
+        return false;
     const int first = pe * binding->cores_per_pe % binding->n_cores;
     cpu_mask mask;
     CPU_ZERO_S(sizeof mask, mask);
     for (size_t cpu = 0; cpu < CPUS_MAX; cpu++)
         if (binding->core_of[cpu] >= first && binding->core_of[cpu] < first + binding->cores_per_pe)
             CPU_SET_S(cpu, sizeof mask, mask);
-    sched_setaffinity(0, sizeof mask, mask);
+    return sched_setaffinity(0, sizeof mask, mask) == 0;
+}
+
+void binding_report(int pe, bool bound)
+{
+    cpu_mask mask;
+    CPU_ZERO_S(sizeof mask, mask);
+    sched_getaffinity(0, sizeof mask, mask);
+    char buffer[512];
+    struct ism_text list = ism_text_over(buffer, sizeof buffer);
+    for (size_t cpu = 0; cpu < CPUS_MAX; cpu++) {
+        if (!CPU_ISSET_S(cpu, sizeof mask, mask))
+            continue;
+        const size_t first = cpu;
+        while (cpu + 1 < CPUS_MAX && CPU_ISSET_S(cpu + 1, sizeof mask, mask))
+            cpu++;
+        ism_text_add(&list, "%s%zu", list.length > 0 ? "," : "", first);
+        if (cpu > first)
+            ism_text_add(&list, "-%zu", cpu);
+    }
+    ism_log_set_pe(pe);
+    ism_log_notice("%s CPU%s %s", bound ? "bound to" : "not bound, and may run on",
+                   CPU_COUNT_S(sizeof mask, mask) == 1 ? "" : "s", buffer);
 }

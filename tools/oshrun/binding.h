@@ -16,7 +16,10 @@ struct binding {
 
 void binding_plan(struct binding *binding, enum binding_policy policy, int n_pes);
 
-/* Binds the calling process. If the kernel refuses, it runs unbound. */
-void binding_apply(const struct binding *binding, int pe);
+/* Binds the calling process. If the kernel refuses, it runs unbound. False if it is unbound. */
+bool binding_apply(const struct binding *binding, int pe);
+
+/* Logs the CPUs that the kernel lets the calling process use. */
+void binding_report(int pe, bool bound);
 
 #endif

@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "allocation.h"
 #include "base/log.h"
 #include "descendants.h"
 #include "supervisor.h"
@@ -89,6 +90,7 @@ int main(int argc, char **argv)
 {
     fill_standard_streams();
     const struct options options = options_read(argv + (argc > 0));
+    allocation_check();
     struct inheritance inheritance;
     if (!raise_descriptor_limit(options.n_pes, &inheritance.descriptors))
         return EXIT_FAILURE;

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/compiler.h"
 #include "base/log.h"
 #include "base/parse.h"
 #include "config.h"
@@ -21,6 +22,8 @@ static const char usage[] =
     "  -x VAR[=value]       set a variable for the PEs, which inherit all others too\n"
     "  --bind-to core|none  bind each PE to one core, or not at all (default: to an\n"
     "                       equal share of the cores, if there are enough)\n"
+    "  --report-bindings    have each PE say which CPUs it runs on\n"
+    "  --tag-output         start each line of output with its PE's number\n"
     "  --version            print the version\n"
     "  -h, --help           print this\n\n"
     "PE 0 reads standard input. The exit status is that of the first PE to fail, or\n"
@@ -78,7 +81,13 @@ static enum binding_policy read_binding(const char *value)
     return BIND_NONE;
 }
 
-static void export_variable(const char *value)
+static bool asks_for_one_pe(const char *count)
+{
+    long one;
+    return count != NULL && ism_parse_integer(count, 1, 1, &one);
+}
+
+static void export_variable(struct options *options, const char *value)
 {
     if (value[0] == '=' || value[0] == '\0')
         refuse(value, "is not a value of -x, which takes VAR or VAR=value");
@@ -86,16 +95,46 @@ static void export_variable(const char *value)
         putenv((char *)value);
     else if (getenv(value) == NULL)
         ism_log(ISM_LOG_WARN, "oshrun: -x %s: the variable is not set", value);
+    if (strncmp(value, "ISOMEM_NPES=", strlen("ISOMEM_NPES=")) == 0)
+        options->separate_jobs = asks_for_one_pe(getenv("ISOMEM_NPES"));
+}
+
+/* The options with which mpirun, mpiexec and srun spread a job over hosts. */
+static bool names_hosts(const char *name)
+{
+    static const char *const names[] = {
+        "H",        "host",     "hosts",    "hostfile", "default-hostfile", "f", "machinefile",
+        "machines", "rankfile", "N",        "nodes",    "nodelist",         "w", "ppn",
+        "perhost",  "pernode",  "npernode", "map-by",   "ntasks-per-node"};
+    const size_t length = strcspn(name, "=0123456789");
+    for (size_t i = 0; i < ISM_COUNT_OF(names); i++)
+        if (strlen(names[i]) == length && strncmp(name, names[i], length) == 0)
+            return true;
+    return false;
+}
+
+static void refuse_second_program(char **command)
+{
+    for (; *command != NULL; command++)
+        if (strcmp(*command, ":") == 0)
+            refuse(":", "would start a second program, but oshrun runs one. Use mpirun or mpiexec "
+                        "for `a : b`. To pass \":\" to the program, write -- before its name");
 }
 
 struct options options_read(char **arguments)
 {
-    struct options options = {.n_pes = 1, .binding = BIND_SHARE};
+    /* With ISOMEM_PE, the count is that of an oshrun further out. */
+    struct options options = {.n_pes = 1,
+                              .binding = BIND_SHARE,
+                              .separate_jobs = asks_for_one_pe(getenv("ISOMEM_NPES")) &&
+                                               getenv("ISOMEM_PE") == NULL};
+    bool verbatim = false;
     for (; *arguments != NULL && (*arguments)[0] == '-'; arguments++) {
         const char *name = name_of(*arguments);
         const char *value;
         if (strcmp(*arguments, "--") == 0) {
             arguments++;
+            verbatim = true;
             break;
         }
         if (strcmp(name, "h") == 0 || strcmp(name, "help") == 0)
@@ -106,12 +145,16 @@ struct options options_read(char **arguments)
             (value = value_of(&arguments, "np")) != NULL)
             options.n_pes = read_count(value);
         else if ((value = value_of(&arguments, "x")) != NULL)
-            export_variable(value);
+            export_variable(&options, value);
         else if ((value = value_of(&arguments, "bind-to")) != NULL)
             options.binding = read_binding(value);
-        else if (strncmp(name, "host", 4) == 0 || strcmp(name, "H") == 0)
-            refuse(*arguments, "is not an option: oshrun starts PEs on this host only. Use mpirun "
-                               "or srun for several hosts");
+        else if (strcmp(name, "report-bindings") == 0)
+            options.report_bindings = true;
+        else if (strcmp(name, "tag-output") == 0)
+            options.tag_output = true;
+        else if (names_hosts(name))
+            refuse(*arguments, "is not an option: oshrun starts PEs on this host only. Use mpirun, "
+                               "mpiexec or srun for several hosts");
         /* Scripts written for Open MPI pass these two, which ask for what we always do. */
         else if (strcmp(name, "oversubscribe") != 0 && strcmp(name, "allow-run-as-root") != 0)
             refuse(*arguments, "is not an option");
@@ -121,6 +164,8 @@ struct options options_read(char **arguments)
         fputs(usage, stderr);
         exit(STATUS_USAGE);
     }
+    if (!verbatim)
+        refuse_second_program(arguments);
     options.command = arguments;
     return options;
 }

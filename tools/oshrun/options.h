@@ -2,6 +2,8 @@
 #ifndef OSHRUN_OPTIONS_H
 #define OSHRUN_OPTIONS_H
 
+#include <stdbool.h>
+
 enum binding_policy {
     BIND_SHARE, /* an equal share of the cores each, if there are enough */
     BIND_CORE,
@@ -11,6 +13,9 @@ enum binding_policy {
 struct options {
     int n_pes;
     enum binding_policy binding;
+    bool report_bindings;
+    bool tag_output;
+    bool separate_jobs; /* the user has set ISOMEM_NPES=1 */
     char **command;
 };
 

@@ -55,6 +55,7 @@ static struct {
     struct screen screens[2];
     bool one_screen;
     bool on_terminal;
+    bool tagged;
     int log_writer;
     uint64_t review_at;
     bool broken[STDERR_FILENO + 1];
@@ -98,12 +99,44 @@ static void write_all(int destination, const char *data, size_t size)
     }
 }
 
+/* A line that another PE's output has cut in two gets its tag again. */
+static void write_lines(const struct stream *stream, const char *data, size_t size)
+{
+    if (!output.tagged || stream == output.streams) {
+        write_all(stream->destination, data, size);
+        return;
+    }
+    char tag[16];
+    const size_t tag_size =
+        (size_t)snprintf(tag, sizeof tag, "[%td] ", (stream - output.streams - 1) / 2);
+    static char batch[READ_SIZE];
+    size_t length = 0;
+    for (bool at_start = stream->screen->writer != stream; size > 0;) {
+        if (at_start) {
+            memcpy(batch + length, tag, tag_size);
+            length += tag_size;
+        }
+        const char *newline = memchr(data, '\n', size);
+        const size_t line = newline != NULL ? (size_t)(newline - data) + 1 : size;
+        const size_t part = ism_min(line, sizeof batch - length);
+        memcpy(batch + length, data, part);
+        at_start = part == line;
+        length += part;
+        data += part;
+        size -= part;
+        if (size == 0 || length + tag_size >= sizeof batch) {
+            write_all(stream->destination, batch, length);
+            length = 0;
+        }
+    }
+}
+
 static void show(struct stream *stream, size_t size)
 {
     struct screen *screen = stream->screen;
     if (screen->writer != NULL && screen->writer != stream)
         write_all(screen->writer->destination, "\n", 1);
-    write_all(stream->destination, stream->held, size);
+    write_lines(stream, stream->held, size);
     if (screen->writer != stream || stream->whole > 0) {
         if (screen->contested_at != 0)
             output.review_at = 1; /* at once: it is the others' turn */
@@ -160,7 +193,7 @@ static void hold(struct stream *stream, const char *data, size_t size, uint64_t 
         if (held == NULL) { /* a broken line is better than a lost one */
             if (stream->length > 0)
                 show(stream, stream->length);
-            write_all(stream->destination, data, size);
+            write_lines(stream, data, size);
             return;
         }
         stream->held = held;
@@ -266,8 +299,9 @@ static bool add_stream(int destination, int *writer)
            ism_loop_watch(output.loop, ends[0], &stream->watch, EPOLLIN);
 }
 
-bool output_prepare(int n_pes)
+bool output_prepare(int n_pes, bool tagged)
 {
+    output.tagged = tagged;
     struct stat out;
     struct stat err;
     output.one_screen = fstat(STDOUT_FILENO, &out) == 0 && fstat(STDERR_FILENO, &err) == 0 &&

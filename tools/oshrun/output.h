@@ -5,8 +5,8 @@
 
 #include <stdbool.h>
 
-/* Each returns false with errno set. */
-bool output_prepare(int n_pes);
+/* Each returns false with errno set. With `tagged`, a PE's lines start with its number. */
+bool output_prepare(int n_pes, bool tagged);
 
 /* Yields the descriptors that become the next PE's standard output and error. */
 bool output_add_pe(int writers[2]);

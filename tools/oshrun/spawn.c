@@ -43,18 +43,20 @@ static _Noreturn void become_pe(const struct spawn_plan *plan, const int writers
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != plan->parent)
         _exit(EXIT_FAILURE);
-    binding_apply(&plan->binding, pe);
+    const bool bound = binding_apply(&plan->binding, pe);
     if (pe != 0)
         dup2(plan->nothing, STDIN_FILENO);
     dup2(writers[0], STDOUT_FILENO);
     dup2(writers[1], STDERR_FILENO);
     fcntl(plan->launch.launcher_socket, F_SETFD, 0);
+    if (plan->options->report_bindings)
+        binding_report(pe, bound);
 
     char launch[96];
     ism_launch_info_write(&plan->launch, launch, sizeof launch);
     setenv("ISOMEM_LAUNCHER", launch, 1);
     export_number("ISOMEM_PE", pe);
-    export_number("ISOMEM_NPES", plan->launch.n_pes);
+    export_number("ISOMEM_NPES", plan->options->separate_jobs ? 1 : plan->launch.n_pes);
     setrlimit(RLIMIT_NOFILE, &plan->inheritance->descriptors);
     sigprocmask(SIG_SETMASK, &plan->inheritance->blocked, NULL);
 

@@ -206,7 +206,7 @@ static bool prepare(struct supervisor *self, const sigset_t *signals, int *launc
     self->signal_watch = (struct ism_watch){take_signals, self, 0};
     return loop >= 0 && self->pids != NULL && self->signals >= 0 &&
            ism_loop_watch(loop, self->signals, &self->signal_watch, EPOLLIN) &&
-           hubs_open(&self->hubs, launcher_socket) && output_prepare(self->hubs.n_pes);
+           hubs_open(&self->hubs, launcher_socket);
 }
 
 int supervise(const struct options *options, const struct inheritance *inheritance,
@@ -217,7 +217,8 @@ int supervise(const struct options *options, const struct inheritance *inheritan
                               .n_running = options->n_pes,
                               .has_children = true};
     int launcher_socket;
-    if (!prepare(&self, signals, &launcher_socket)) {
+    if (!prepare(&self, signals, &launcher_socket) ||
+        !output_prepare(options->n_pes, options->tag_output)) {
         ism_log_errno(errno, "oshrun cannot set itself up");
         free(self.pids);
         return EXIT_FAILURE;
