@@ -16,7 +16,7 @@ function(link_into_usr target link)
 endfunction()
 
 # The suffix is Debian's way for MPI's programs, as in mpicc.openmpi.
-foreach(program oshcc oshc++ oshrun)
+foreach(program oshcc oshc++ oshcxx oshCC oshrun)
   link_into_usr(bin/${program} bin/${program}.isomem)
   link_into_usr(share/man/man1/${program}.1 share/man/man1/${program}.isomem.1)
 endforeach()

@@ -50,6 +50,14 @@ function(isomem_ship name)
   endif()
 endfunction()
 
+# isomem_link(PATH TARGET): a relative symbolic link, in the build tree and in an installation.
+function(isomem_link path target)
+  get_filename_component(folder ${path} DIRECTORY)
+  file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/${folder})
+  file(CREATE_LINK ${target} ${PROJECT_BINARY_DIR}/${path} SYMBOLIC)
+  install(FILES ${PROJECT_BINARY_DIR}/${path} DESTINATION ${folder})
+endfunction()
+
 # isomem_program(NAME SOURCE... ...): an isomem_executable that is shipped.
 function(isomem_program name)
   isomem_executable(${ARGV})

@@ -7,7 +7,7 @@ function(isomem_man_page page)
   endforeach()
 endfunction()
 
-isomem_man_page(oshcc oshc++)
+isomem_man_page(oshcc oshc++ oshcxx oshCC)
 isomem_man_page(oshrun)
 isomem_man_page(isomem)
 if(PROJECT_IS_TOP_LEVEL)

@@ -9,7 +9,7 @@ declare -A groups=(
     [build]=""
     [test]="gcc g++ libc6-dev $optional $peer libcmocka-dev clang lld libclang-rt-dev binutils
             iproute2 openssl procps jq libxml2-utils valgrind autoconf git dpkg-dev file
-            groff-base abigail-tools libjson-c5 mpich libmpich-dev"
+            groff-base gdb abigail-tools libjson-c5 mpich libmpich-dev"
     [slow]="slurmctld slurmd slurm-client munge"
     [roce]="qemu-system-x86 busybox-static cpio iproute2 ibverbs-providers tcpdump"
     [lint]="clang clang-format clang-tidy shellcheck"

@@ -2,7 +2,7 @@
  *
  * A tool defines shmem_long_put, say, and calls pshmem_long_put from it. That works with the shared
  * and the static library, and the library itself never calls a public name, so nothing is counted
- * twice. The C11 generic forms are macros that choose a typed routine, and have no twin. */
+ * twice. The generic forms only choose a typed routine, and have no twin. */
 #ifndef ISOMEM_PSHMEM_H
 #define ISOMEM_PSHMEM_H
 

@@ -36,6 +36,14 @@
 
 #if !defined(__cplusplus) && defined(__STDC_VERSION__) && __STDC_VERSION__ >= 201112L
 #include "shmem/generic.h"
+#elif defined(__cplusplus) && __cplusplus >= 201103L
+#include "shmem/overloads.h"
+#endif
+
+/* Programs have variables of these two names, so they are declared only on request. */
+#ifdef SHMEMX_OLD_NAMES
+#define my_pe() shmem_my_pe()
+#define num_pes() shmem_n_pes()
 #endif
 
 #endif

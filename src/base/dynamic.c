@@ -1,15 +1,34 @@
 #include "base/dynamic.h"
 
 #include <dlfcn.h>
+#include <link.h>
 #include <pthread.h>
 #include <string.h>
 
 #include "base/log.h"
 #include "base/text.h"
 
+static int has_interpreter(struct dl_phdr_info *executable, size_t size, void *unused)
+{
+    (void)size, (void)unused;
+    for (size_t i = 0; i < executable->dlpi_phnum; i++)
+        if (executable->dlpi_phdr[i].p_type == PT_INTERP)
+            return 1;
+    return -1; /* either result ends the search, at the first object */
+}
+
 static enum ism_status load(struct ism_library *library, const char *purpose)
 {
     const char *const *files = library->files;
+    /* The library would bring a second C library with it, and crash in its first thread. */
+    if (files[0] != NULL && dl_iterate_phdr(has_interpreter, NULL) != 1) {
+        if (purpose != NULL)
+            ism_log(ISM_LOG_ERROR,
+                    "%s is needed %s, but a program linked with -static cannot load it; link "
+                    "without -static (libisomem.a alone is fine), or use oshrun on one host",
+                    files[0], purpose);
+        return ISM_ERR_UNSUPPORTED;
+    }
     char buffer[512];
     struct ism_text first_failure = ism_text_over(buffer, sizeof buffer);
     void *handle = RTLD_DEFAULT;

@@ -67,6 +67,8 @@
       "Report a wait this long, and end the job. 0: never") \
     X("ISOMEM_CHECKS", checks, checks, "on", "", \
       "Check transfers against their allocation, and that PEs call the same collective. warn: report a mistake once for each line, and carry on where that is safe") \
+    X("ISOMEM_GLOBALS", globals, choice, "auto", "auto|shared|private", \
+      "Whether shmem_init moves the global variables into shared memory. auto: where the program cannot notice") \
     X("ISOMEM_TRACE", trace_file, output, "", "", \
       "Write a timeline of all PEs to this file") \
     X("ISOMEM_HCCL_CHIP", hccl_chip, choice, "any", "any|A2|A3|950", \

@@ -20,6 +20,7 @@
 #include "base/text.h"
 #include "bootstrap/connect.h"
 #include "bootstrap/rendezvous_info.h"
+#include "control/ending.h"
 
 #define TIME_TO_PART (2 * ISM_SECOND)
 
@@ -196,6 +197,7 @@ static enum ism_status connect_once(void)
         server.inode = file.st_ino;
         server.client = getpid();
         atexit(ism_pmi_disconnect);
+        ism_ending_set_farewell(ism_pmi_disconnect);
     }
     return status;
 }

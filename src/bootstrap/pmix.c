@@ -129,6 +129,7 @@ static enum ism_status connect_once(void)
         connected_pid = getpid();
         watch_launcher();
         atexit(disconnect);
+        ism_ending_set_farewell(disconnect);
     }
     return status;
 }

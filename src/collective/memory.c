@@ -51,6 +51,31 @@ static enum ism_status agree_on_block(struct ism_team *world, struct ism_sync_re
     return status;
 }
 
+/* Under ISOMEM_CHECKS=warn, PEs that ask for different sizes all get the largest. */
+static enum ism_status level_sizes(struct ism_team *world, const char *call, enum ism_kind kind,
+                                   size_t *size)
+{
+    if (ISM_LIKELY(world->job->settings.checks != ISM_CHECKS_WARN))
+        return ISM_OK;
+    uint64_t bounds[] = {*size, ~*size};
+    const struct ism_share share = {.part = bounds,
+                                    .size = sizeof bounds,
+                                    .result = bounds,
+                                    .total = sizeof bounds,
+                                    .kernel = ism_reduce_kernel_for(ISM_UINT64, ISM_MAX),
+                                    .count = ISM_COUNT_OF(bounds)};
+    const enum ism_status status = ism_sync_exchange(
+        world,
+        &(struct ism_sync_request){.call = call, .signature = {.kind = kind}, .share = &share});
+    *size = bounds[0];
+    if (status != ISM_OK || bounds[0] == ~bounds[1] || world->rank != 0)
+        return status;
+    return ism_tolerate(ISM_CHECKS_WARN,
+                        "%s: the PEs ask for sizes from %zu to %zu bytes, and all get the largest; "
+                        "pass the same size on all of them",
+                        call, (size_t)~bounds[1], *size);
+}
+
 enum ism_status ism_allocate(struct ism_team *world, const char *call,
                              const struct ism_allocation_request *request, void **pointer)
 {
@@ -58,19 +83,22 @@ enum ism_status ism_allocate(struct ism_team *world, const char *call,
     if (request->size == 0)
         return ISM_OK;
     const uint64_t start = ism_collective_begin(world, call);
+    size_t size = request->size;
+    const enum ism_status status = level_sizes(world, call, ISM_KIND_ALLOCATE, &size);
+    if (status != ISM_OK)
+        return ism_collective_end(world, call, start, status);
     struct ism_sync_request sync = {
         .call = call,
-        .signature = {ISM_KIND_ALLOCATE, {request->size, request->alignment, request->heap}},
+        .signature = {ISM_KIND_ALLOCATE, {size, request->alignment, request->heap}},
         .failure = check_alignment(call, request->alignment)};
     void *taken = NULL;
     if (sync.failure == ISM_OK)
-        taken = ism_heap_take(world->job, call, request->heap, request->size, request->alignment);
+        taken = ism_heap_take(world->job, call, request->heap, size, request->alignment);
     if (taken != NULL && request->zeroed)
-        memset(taken, 0, request->size);
-    return ism_collective_end(world, call, start,
-                              agree_on_block(world, &sync, request->heap,
-                                             (struct ism_span){taken, request->size, true},
-                                             pointer));
+        memset(taken, 0, size);
+    return ism_collective_end(
+        world, call, start,
+        agree_on_block(world, &sync, request->heap, (struct ism_span){taken, size, true}, pointer));
 }
 
 enum ism_status ism_free(struct ism_team *world, const char *call, void *pointer)
@@ -145,6 +173,8 @@ enum ism_status ism_reallocate(struct ism_team *world, const char *call, void *p
 {
     const uint64_t start = ism_collective_begin(world, call);
     *moved = NULL;
-    return ism_collective_end(world, call, start,
-                              reallocate(world, call, pointer, size, alignment, moved));
+    enum ism_status status = level_sizes(world, call, ISM_KIND_REALLOCATE, &size);
+    if (status == ISM_OK)
+        status = reallocate(world, call, pointer, size, alignment, moved);
+    return ism_collective_end(world, call, start, status);
 }

@@ -168,6 +168,8 @@ static void report(const struct dispute *dispute, int index)
                             "same order");
     else
         ism_text_add(&text, "; pass the same %s on all of them", fields[kind][index].name);
+    if (allocates(kind) && index == 0)
+        ism_text_add(&text, "; ISOMEM_CHECKS=warn would give all the largest");
     ism_log_mistake(ISM_LOG_ERROR, "%s", buffer);
 }
 

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "base/clock.h"
 #include "base/log.h"
 
 enum ism_status ism_check_running(const struct ism_job *job, const char *call)
@@ -119,10 +120,38 @@ static enum ism_status check_extent(const struct ism_job *job, const char *call,
     return ism_error(ISM_ERR_INVALID, "%s: %s", call, mistake);
 }
 
+/* Each is an independent value. */
+static struct {
+    atomic_int samplers;
+    atomic_uint calls;
+    _Atomic(const char *) last_call;
+} sample;
+
+const char *ism_sample_calls(struct ism_job *job)
+{
+    size_t sizes[ISM_REGION_COUNT];
+    const unsigned before = sample.calls;
+    sample.samplers++;
+    for (size_t id = 0; id < ISM_REGION_COUNT; id++)
+        sizes[id] = atomic_exchange(&job->regions[id].fast_size, 0);
+    const struct timespec pause = ism_timespec(10 * ISM_MILLISECOND);
+    const uint64_t deadline = ism_now() + 300 * ISM_MILLISECOND;
+    while (sample.calls - before < 2 && ism_now() < deadline)
+        nanosleep(&pause, NULL);
+    for (size_t id = 0; id < ISM_REGION_COUNT; id++) /* unless the heap has grown meanwhile */
+        atomic_compare_exchange_strong(&job->regions[id].fast_size, &(size_t){0}, sizes[id]);
+    sample.samplers--;
+    return sample.calls - before < 2 ? NULL : sample.last_call;
+}
+
 enum ism_status ism_locate(struct ism_job *job, const char *call, const char *role,
                            const void *address, size_t size, enum ism_extent_check check,
                            struct ism_place *place)
 {
+    if (ISM_UNLIKELY(atomic_load_explicit(&sample.samplers, memory_order_relaxed) != 0)) {
+        sample.last_call = call;
+        sample.calls++;
+    }
     if (ISM_UNLIKELY(!find_place(job, address, place)))
         return report_private(job, call, role, address);
     return check_extent(job, call, role, *place, size, check);

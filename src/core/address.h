@@ -23,6 +23,10 @@ enum ism_status ism_locate(struct ism_job *job, const char *call, const char *ro
 enum ism_status ism_check_local(struct ism_job *job, const char *call, const char *role,
                                 const void *address, size_t size);
 
+/* For a stall report: a routine that the program keeps calling without ever waiting, or NULL. It
+ * shuts the inline paths and watches for 0.3 s at most, so that they need leave no trace. */
+const char *ism_sample_calls(struct ism_job *job);
+
 enum ism_status ism_check_running(const struct ism_job *job, const char *call);
 
 /* Checks that the job runs and has a PE of that number. */

@@ -51,10 +51,22 @@ ISM_INLINE bool holds(const struct test *test, uint64_t seen)
     return ism_accepted_outcomes((int)test->compare) >> outcome & 1;
 }
 
+/* Arm has no acquiring load for it. The bytes may belong to different writes. */
+static ISM_COLD uint64_t load_misaligned(struct ism_variable variable)
+{
+    uint64_t word = 0;
+    for (unsigned i = 0; i < variable.width; i++)
+        ((char *)&word)[i] = (char)ism_atomic_load((const char *)variable.address + i, 1);
+    return ism_atomic_load(&word, variable.width);
+}
+
 /* Acquires: pairs with the release in the atomic, fence or signal that wrote the variable. */
 ISM_INLINE uint64_t load(const struct test *test)
 {
-    return ism_atomic_load(test->variable.address, test->variable.width);
+    const struct ism_variable variable = test->variable;
+    return ISM_LIKELY(((uintptr_t)variable.address & (variable.width - 1)) == 0)
+               ? ism_atomic_load(variable.address, variable.width)
+               : load_misaligned(variable);
 }
 
 static void add_number(struct ism_text *text, struct ism_variable variable, uint64_t bits)
@@ -104,7 +116,12 @@ static enum ism_status check(struct ism_job *job, const char *call, struct ism_v
     if (!is_checked && !ism_locate_fast_as(job, first.address, size, extent, &place) &&
         ism_locate(job, call, role, first.address, size, extent, &place) != ISM_OK)
         return ISM_ERR_INVALID;
-    return ism_check_aligned(call, role, first.address, first.width);
+    if (ISM_LIKELY(((uintptr_t)first.address & (first.width - 1)) == 0))
+        return ISM_OK;
+    return ism_tolerate(job->settings.checks,
+                        "%s: %s (%p) is misaligned, so half of a write may be seen; put it at a "
+                        "multiple of %u",
+                        call, role, first.address, first.width);
 }
 
 ISM_INLINE enum ism_status await_variable(struct ism_job *job, const char *call,

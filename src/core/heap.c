@@ -109,31 +109,55 @@ void *ism_heap_take(struct ism_job *job, const char *call, enum ism_region_id he
     return NULL;
 }
 
+/* ISM_REGION_COUNT if it lies on no heap. */
+static enum ism_region_id heap_of(const struct ism_job *job, const void *pointer, size_t *offset)
+{
+    enum ism_region_id id = 0;
+    for (; id < ISM_REGION_COUNT; id++) {
+        const struct ism_region *region = &job->regions[id];
+        *offset = (uintptr_t)pointer - (uintptr_t)region->base;
+        if (region->allocator != NULL && *offset < region->capacity)
+            break;
+    }
+    return id;
+}
+
+bool ism_heap_has_block(struct ism_job *job, const void *pointer)
+{
+    size_t offset;
+    struct ism_range block;
+    const enum ism_region_id heap = heap_of(job, pointer, &offset);
+    return heap != ISM_REGION_COUNT &&
+           ism_allocator_find(job->regions[heap].allocator, offset, &block) &&
+           block.offset == offset;
+}
+
 enum ism_status ism_heap_identify(struct ism_job *job, const char *call, const void *pointer,
                                   enum ism_region_id *heap, struct ism_range *block)
 {
-    for (enum ism_region_id id = 0; id < ISM_REGION_COUNT; id++) {
-        const struct ism_region *region = &job->regions[id];
-        const size_t offset = (uintptr_t)pointer - (uintptr_t)region->base;
-        if (region->allocator == NULL || offset >= region->capacity)
-            continue;
-        if (!ism_allocator_find(region->allocator, offset, block))
-            return ism_error(ISM_ERR_INVALID,
-                             "%s: %p is not allocated: a double free, or a pointer that no "
-                             "allocation returned. Free each block once",
-                             call, pointer);
-        if (block->offset != offset)
-            return ism_error(ISM_ERR_INVALID,
-                             "%s: %p lies %zu bytes inside an allocation of %zu bytes; pass the "
-                             "pointer that the allocation returned",
-                             call, pointer, offset - block->offset, block->size);
+    const enum ism_checks checks = job->settings.checks;
+    size_t offset;
+    const enum ism_region_id id = heap_of(job, pointer, &offset);
+    if (id == ISM_REGION_COUNT) {
+        (void)ism_tolerate(checks,
+                           "%s: %p is not on the symmetric heap; pass a pointer that a symmetric "
+                           "allocation returned",
+                           call, pointer);
+    } else if (!ism_allocator_find(job->regions[id].allocator, offset, block)) {
+        (void)ism_tolerate(checks,
+                           "%s: %p is not allocated: a double free, or a pointer that no "
+                           "allocation returned. Free each block once",
+                           call, pointer);
+    } else if (block->offset != offset) {
+        (void)ism_tolerate(checks,
+                           "%s: %p lies %zu bytes inside an allocation of %zu bytes; pass the "
+                           "pointer that the allocation returned",
+                           call, pointer, offset - block->offset, block->size);
+    } else {
         *heap = id;
         return ISM_OK;
     }
-    return ism_error(ISM_ERR_INVALID,
-                     "%s: %p is not on the symmetric heap; pass a pointer that a symmetric "
-                     "allocation returned",
-                     call, pointer);
+    return ISM_ERR_INVALID;
 }
 
 void ism_heap_release(struct ism_job *job, enum ism_region_id heap, void *pointer)

@@ -22,7 +22,10 @@ enum ism_status ism_heap_back(struct ism_job *job, const char *call, const char 
 void *ism_heap_take(struct ism_job *job, const char *call, enum ism_region_id heap, size_t size,
                     size_t alignment);
 
-/* The allocation that starts at `pointer`; else an error that names a double or interior free. */
+bool ism_heap_has_block(struct ism_job *job, const void *pointer);
+
+/* The allocation that starts at `pointer`; else ISM_ERR_INVALID, and a message that names a double
+ * or interior free. The message follows ISOMEM_CHECKS. */
 enum ism_status ism_heap_identify(struct ism_job *job, const char *call, const void *pointer,
                                   enum ism_region_id *heap, struct ism_range *block);
 

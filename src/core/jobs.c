@@ -23,7 +23,7 @@ static struct {
 
 static void take_exit_step(void)
 {
-    if (++exiting.steps_done < 2 || exiting.owner != getpid())
+    if (++exiting.steps_done < 2 || exiting.owner != getpid() || ism_is_ending())
         return;
     for (size_t i = 0; i < ISM_FINALIZER_COUNT && exiting.status == 0; i++)
         if (exiting.finalizers[i] != NULL)

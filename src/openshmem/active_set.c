@@ -10,7 +10,7 @@ struct active_set {
     const long *sync;
 };
 
-/* The distance between members, after checking that the set exists and holds this PE. */
+/* The distance between members, after checking that the set exists; 0 if it lacks this PE. */
 static int checked_stride(const char *call, const struct active_set *set)
 {
     const struct ism_job *job = &ism_osh.job;
@@ -23,11 +23,14 @@ static int checked_stride(const char *call, const struct active_set *set)
                       call, set->start, set->log_stride, set->size, job->n_pes - 1);
     const int stride = 1 << shift;
     const int distance = job->pe - set->start;
-    if (distance < 0 || (distance & (stride - 1)) != 0 || distance >> shift >= set->size)
-        ism_osh_fatal("%s: this PE is not in the active set of PE_start %d, logPE_stride %d and "
-                      "PE_size %d; call only on its members",
-                      call, set->start, set->log_stride, set->size);
-    return stride;
+    if (distance >= 0 && (distance & (stride - 1)) == 0 && distance >> shift < set->size)
+        return stride;
+    ism_osh_require(
+        ism_tolerate(job->settings.checks,
+                     "%s: this PE is not in the active set of PE_start %d, logPE_stride "
+                     "%d and PE_size %d; call only on its members",
+                     call, set->start, set->log_stride, set->size));
+    return 0;
 }
 
 /* With one thread, calls on a set match by their order, whichever pSync they bring, and so a wrong
@@ -43,10 +46,13 @@ static uint64_t tag_of(const char *call, const long *sync)
     return 1 + (uint64_t)place.offset * ISM_REGION_COUNT + place.region;
 }
 
+/* NULL for a PE outside the set, whose call then does nothing. */
 static struct ism_team *borrow(const char *call, const struct active_set *set)
 {
     struct ism_team *world = ism_osh_world(call);
     const int stride = checked_stride(call, set);
+    if (stride == 0)
+        return NULL;
     struct ism_team *team;
     ism_osh_require(ism_team_borrow(world, call, set->start, stride, set->size,
                                     tag_of(call, set->sync), &team));
@@ -65,6 +71,8 @@ static size_t checked_count(const char *call, int nreduce)
 #define ON_SET(collective, ...) \
     struct ism_team *members = \
         borrow(ISM_CALLED, &(struct active_set){PE_start, logPE_stride, PE_size, pSync}); \
+    if (members == NULL) \
+        return; \
     ism_osh_require(ISM_WATCHED(collective)(members, __VA_ARGS__)); \
     ism_team_return(members)
 

@@ -4,6 +4,7 @@
 #include "base/numbers.h"
 #include "collective/watched.h"
 #include "core/address.h"
+#include "core/heap.h"
 #include "openshmem/routine.h"
 
 /* No two blocks share a cache line, so that a flag in one is not disturbed by puts to the next. */
@@ -31,10 +32,26 @@ static void *allocate(const char *call, size_t size, size_t alignment, bool zero
     return outcome(status, pointer);
 }
 
+/* True where ISOMEM_CHECKS passes over a pointer that is no allocation. The barrier shows whether
+ * the other PEs have made the same mistake. */
+static bool passes_over(const char *call, const void *pointer)
+{
+    struct ism_job *job = ism_osh_job(call);
+    if (job->settings.checks == ISM_CHECKS_ON || ism_heap_has_block(job, pointer))
+        return false;
+    (void)ism_heap_identify(job, call, pointer, &(enum ism_region_id){0}, &(struct ism_range){0});
+    ism_osh_require(ISM_WATCHED(ism_barrier)(ism_osh.world, call));
+    return true;
+}
+
 static void release(const char *call, void *pointer)
 {
-    if (pointer != NULL)
-        ism_osh_require(ISM_WATCHED(ism_free)(ism_osh_world(call), call, pointer));
+    if (pointer == NULL)
+        return;
+    if (ism_osh.world == NULL)
+        ism_osh_tolerate_late_call(call);
+    else if (!passes_over(call, pointer))
+        ism_osh_require(ISM_WATCHED(ism_free)(ism_osh.world, call, pointer));
 }
 
 static void *reallocate(const char *call, void *pointer, size_t size)
@@ -45,6 +62,8 @@ static void *reallocate(const char *call, void *pointer, size_t size)
         release(call, pointer);
         return NULL;
     }
+    if (passes_over(call, pointer))
+        return NULL;
     void *moved = NULL;
     const enum ism_status status = ISM_WATCHED(ism_reallocate)(ism_osh_world(call), call, pointer,
                                                                size, least_alignment, &moved);

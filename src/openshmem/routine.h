@@ -45,7 +45,7 @@ extern ISM_HIDDEN struct ism_osh_state ism_osh;
 
 /* Ends the job with status 1, after an error message has said why. */
 ISM_COLD _Noreturn void ism_osh_abort(void);
-#define ism_osh_fatal(...) (ism_log(ISM_LOG_FATAL, __VA_ARGS__), pshmem_global_exit(EXIT_FAILURE))
+#define ism_osh_fatal(...) (ism_log(ISM_LOG_ERROR, __VA_ARGS__), ism_osh_abort())
 
 /* For a call that cannot return a status. */
 ISM_INLINE void ism_osh_require(enum ism_status status)
@@ -70,6 +70,10 @@ static inline void ism_osh_require_given(const char *call, const char *name, con
 
 /* Says whether `call` came before shmem_init or after shmem_finalize. */
 ISM_COLD void ism_osh_explain_not_running(const char *call);
+
+/* For a call that finds no job, and can do without one that has been finalized. Ends the process
+ * unless ISOMEM_CHECKS lets it carry on. */
+ISM_COLD void ism_osh_tolerate_late_call(const char *call);
 
 ISM_INLINE struct ism_team *ism_osh_world(const char *call)
 {

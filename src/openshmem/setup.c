@@ -5,6 +5,7 @@
 #include "collective/collective.h"
 #include "collective/watched.h"
 #include "config.h"
+#include "control/ending.h"
 #include "core/address.h"
 #include "core/jobs.h"
 #include "openshmem/handle.h"
@@ -17,6 +18,14 @@ static atomic_int thread_level;
 static bool finalizes_at_exit;
 static pid_t starter; /* the process that last started the job; a forked child is another */
 static atomic_bool ending_job;
+static atomic_bool runs_exit_handlers; /* because the job has ended */
+
+/* Of the last job. */
+static struct {
+    int pe;
+    int n_pes;
+    enum ism_checks checks;
+} last;
 
 static _Noreturn void end_job(int status)
 {
@@ -24,26 +33,61 @@ static _Noreturn void end_job(int status)
     ism_job_end(&ism_osh.job, status);
 }
 
+static void drop_message(int level, const char *message)
+{
+    (void)level, (void)message;
+}
+
+static void volunteer_while_waiting(void *unused)
+{
+    ism_ending_volunteer();
+    ism_wait_limit_thread(ism_now() + 10 * ISM_MILLISECOND, volunteer_while_waiting, unused);
+}
+
+/* The other PEs are gone or going. So a handler's call that needs them fails, without a message,
+ * and that abandons the handler. */
+static void prepare_for_exit_handlers(void)
+{
+    atomic_store(&ending_job, true);
+    atomic_store(&runs_exit_handlers, true);
+    ism_osh.world = NULL;
+    ism_log_set_sink(drop_message);
+    ism_wait_limit_thread(0, volunteer_while_waiting, NULL);
+}
+
 void ism_osh_abort(void)
 {
+    if (atomic_load(&runs_exit_handlers))
+        ism_await_ending();
     if (!ism_log_enabled(ISM_LOG_ERROR))
         ism_log(ISM_LOG_FATAL, "ending the job: a call failed; SHMEM_LOG_LEVEL=ERROR shows why");
+    if (!ism_is_ending())
+        ism_ending_expect_volunteers(NULL);
     end_job(EXIT_FAILURE);
 }
 
+#define TOO_EARLY "%s: called before shmem_init; call shmem_init first"
+#define TOO_LATE "%s: called after shmem_finalize; move it before that, or call shmem_init again"
+
 void ism_osh_explain_not_running(const char *call)
 {
+    if (!atomic_load(&runs_exit_handlers))
+        ism_log(ISM_LOG_ERROR, starter == 0 ? TOO_EARLY : TOO_LATE, call);
+}
+
+void ism_osh_tolerate_late_call(const char *call)
+{
     if (starter == 0)
-        ism_log(ISM_LOG_ERROR, "%s: called before shmem_init; call shmem_init first", call);
-    else
-        ism_log(ISM_LOG_ERROR,
-                "%s: called after shmem_finalize; move it before that, or call shmem_init again",
-                call);
+        ism_osh_world(call);
+    if (!atomic_load(&runs_exit_handlers))
+        ism_osh_require(ism_tolerate(last.checks, TOO_LATE, call));
 }
 
 static void stop(const char *call)
 {
     ism_osh_require(ism_world_finish(ism_osh.world, call));
+    ism_ending_expect_volunteers(NULL);
+    ism_wait_limit_thread(0, NULL, NULL);
     ism_osh_teams_stop();
     ism_osh.world = NULL;
     ism_osh.memory_only = false;
@@ -96,6 +140,11 @@ static enum ism_status start(int level)
     if (status != ISM_OK)
         return status;
     starter = getpid();
+    last.pe = ism_osh.job.pe;
+    last.n_pes = ism_osh.job.n_pes;
+    last.checks = ism_osh.job.settings.checks;
+    ism_ending_expect_volunteers(prepare_for_exit_handlers);
+    ism_wait_limit_thread(0, volunteer_while_waiting, NULL);
     agree_on_threads(level == SHMEM_THREAD_MULTIPLE);
     ism_osh_teams_start(world);
     ism_osh.world = world;
@@ -169,11 +218,14 @@ void pshmem_finalize(void)
     if (is_bystander())
         return;
     pthread_mutex_lock(&setup_lock);
-    struct ism_team *world = ism_osh_world(ISM_CALLED);
-    if (atomic_load(&depth) == 1) {
+    if (atomic_load(&depth) == 0 && starter != 0) {
+        (void)ism_tolerate(last.checks ? ISM_CHECKS_WARN : ISM_CHECKS_OFF,
+                           "%s: called after shmem_finalize, and ignored; remove one of the calls",
+                           ISM_CALLED);
+    } else if (atomic_load(&depth) == 1) {
         stop(ISM_CALLED);
     } else {
-        ism_osh_require(ISM_WATCHED(ism_barrier)(world, ISM_CALLED));
+        ism_osh_require(ISM_WATCHED(ism_barrier)(ism_osh_world(ISM_CALLED), ISM_CALLED));
         atomic_fetch_sub(&depth, 1);
     }
     pthread_mutex_unlock(&setup_lock);
@@ -182,6 +234,7 @@ ISM_PUBLIC(shmem_finalize)
 
 void pshmem_global_exit(int status)
 {
+    ism_ending_commit();
     end_job(status);
 }
 ISM_PUBLIC(shmem_global_exit)
@@ -201,10 +254,17 @@ void pshmem_query_thread(int *provided)
 }
 ISM_PUBLIC(shmem_query_thread)
 
-ISM_ROUTINE(int, shmem_my_pe, (void), return ism_osh_job(ISM_CALLED)->pe)
-ISM_ROUTINE(int, _my_pe, (void), return ism_osh_job(ISM_CALLED)->pe)
-ISM_ROUTINE(int, shmem_n_pes, (void), return ism_osh_job(ISM_CALLED)->n_pes)
-ISM_ROUTINE(int, _num_pes, (void), return ism_osh_job(ISM_CALLED)->n_pes)
+ISM_INLINE int recall(const char *call, const int *value)
+{
+    if (ISM_UNLIKELY(ism_osh.world == NULL))
+        ism_osh_tolerate_late_call(call);
+    return *value;
+}
+
+ISM_ROUTINE(int, shmem_my_pe, (void), return recall(ISM_CALLED, &last.pe))
+ISM_ROUTINE(int, _my_pe, (void), return recall(ISM_CALLED, &last.pe))
+ISM_ROUTINE(int, shmem_n_pes, (void), return recall(ISM_CALLED, &last.n_pes))
+ISM_ROUTINE(int, _num_pes, (void), return recall(ISM_CALLED, &last.n_pes))
 
 static bool has_pe(const char *call, int pe)
 {

@@ -4,6 +4,7 @@ isomem_test_program(openshmem_suite suite.c atomics.c collectives.c memory.c ran
 target_compile_options(openshmem_suite PRIVATE -O0)
 set_source_files_properties(random.c suite.c PROPERTIES COMPILE_OPTIONS -O1)
 isomem_test_program(openshmem_mistakes mistakes.c)
+target_compile_options(openshmem_mistakes PRIVATE -g)
 isomem_test_program(openshmem_endings endings.cpp)
 isomem_test_program(openshmem_profiler profiler.c)
 

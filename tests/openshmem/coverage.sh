@@ -39,6 +39,10 @@ specified() {
     echo shmem_{,{short,int,long,longlong}_}wait shmem_wait_until
     echo shmem_{short,int,long,longlong}_{and,or,xor,max,min,sum,prod}_to_all
     echo shmem_{float,double,longdouble}_{max,min,sum,prod}_to_all shmem_complex{f,d}_{sum,prod}_to_all
+
+    # Extensions, and routines of earlier versions.
+    echo shmem_{,ctx_}{int,long,longlong}_atomic_{fetch_{and,or,xor}{,_nbi},and,or,xor}
+    echo shmem_{set,clear}_cache{,_line}_inv shmem_udcflush{,_line}
 }
 
 routine='(shmem_[a-z0-9_]+|start_pes|_my_pe|_num_pes|shmalloc|shfree|shrealloc|shmemalign)'

@@ -7,6 +7,9 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <fstream>
+#include <iostream>
+#include <string>
 
 static const char *chosen = "";
 static long received;
@@ -36,6 +39,35 @@ static struct Finalizer {
             finish();
     }
 } finalizer;
+
+static std::ofstream result;
+
+// PE 1 ends the job while the others wait, each with text that only a destructor writes out.
+static void exit_with_streams(int status)
+{
+    std::ios::sync_with_stdio(false);
+    result.open("result." + std::to_string(me));
+    result << "42\n";
+    std::cout << "PE " << me << " found it\n";
+    static void *block = shmem_malloc(8);
+    std::atexit([] {
+        shmem_barrier_all();
+        std::cout << "passed a barrier\n";
+    });
+    std::atexit([] {
+        shmem_free(block);
+        shmem_finalize();
+        std::cout << "PE " << shmem_my_pe() << " cleaned up\n";
+    });
+    shmem_long_atomic_inc(&received, 1);
+    if (me == 1) {
+        shmem_long_wait_until(&received, SHMEM_CMP_EQ, shmem_n_pes());
+        usleep(100000);
+        shmem_global_exit(status);
+    }
+    shmem_barrier_all();
+    std::abort();
+}
 
 static void use_library()
 {
@@ -93,7 +125,7 @@ int main(int argc, char **argv)
 {
     chosen = argv[1];
     const int status = argc > 2 ? static_cast<int>(std::strtol(argv[2], nullptr, 10)) : 0;
-    if (is("handler_before_init") || is("global_exit"))
+    if (is("handler_before_init"))
         std::atexit(finish);
     if (is("start_pes_handler"))
         std::atexit(use_library);
@@ -114,6 +146,10 @@ int main(int argc, char **argv)
         fork_and_exit();
         use_library();
     }
+    if (is("streams"))
+        exit_with_streams(status);
+    if (is("exit_beside_work"))
+        me == 1 ? shmem_global_exit(status) : static_cast<void>(pause());
     if (is("start_pes"))
         read_late();
     if (is("start_pes_finalize"))

@@ -48,7 +48,6 @@ case_global_exit() {
         job "${programs[0]}" global_exit "$code"
         expect_status "$code"
         expect out '^last words$'
-        expect_no out finalized
         expect_no err '^isomem: '
     done
 }

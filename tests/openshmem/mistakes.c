@@ -222,9 +222,45 @@ static void misuse_stopped_library(const char *put, const char *query, const cha
     if (is(put))
         shmem_long_p(global, 1, 0);
     if (is(query))
-        shmem_my_pe();
+        CHECK_EQUAL(shmem_my_pe(), 1);
     if (is(finalize))
         shmem_finalize();
+}
+
+/* What other libraries let pass. Each is made twice, by one line, and must have its effect. */
+static void be_sloppy(int me, long *freed)
+{
+    static long one = 1;
+    static long sum = -1;
+    char *small = shmem_calloc(1, 4);
+    const short flag = 0x0102;
+    for (int round = 0; round < 2; round++) {
+        if (is("sloppy_padding")) {
+            if (me == 1)
+                shmem_putmem(small, "abcdef", 7, 0);
+            shmem_barrier_all();
+            CHECK(me == 1 || strcmp(small, "abcdef") == 0);
+        }
+        if (is("sloppy_nonmember")) {
+            shmem_long_sum_to_all(&sum, &one, 1, 0, 1, 1, global, sync_array);
+            CHECK_EQUAL(sum, me == 0 ? 1 : -1);
+        }
+        if (is("sloppy_wait") && me == 0)
+            shmem_putmem(small + 1, &flag, sizeof flag, 1);
+        if (is("sloppy_wait") && me == 1)
+            shmem_short_wait_until((short *)(small + 1), SHMEM_CMP_EQ, flag);
+        if (is("sloppy_realloc"))
+            CHECK(shmem_realloc(freed + 8, 200) == NULL);
+        if (is("sloppy_free"))
+            shmem_free(freed + 8);
+        char *block = is("sloppy_sizes") ? shmem_calloc(1, 1001 + 999 * (size_t)me) : NULL;
+        if (block != NULL) {
+            shmem_putmem(block + 1990, "123456789", 10, 1 - me);
+            shmem_barrier_all();
+            CHECK(strcmp(block + 1990, "123456789") == 0);
+            puts("allocated");
+        }
+    }
 }
 
 int main(int argc, char **argv)
@@ -252,6 +288,8 @@ int main(int argc, char **argv)
         misuse_handles(team, ctx, orphan);
     }
     misuse_collectives(me, block, freed);
+    if (strncmp(chosen, "sloppy_", strlen("sloppy_")) == 0)
+        be_sloppy(me, freed);
     if (strncmp(chosen, "overlapping_", strlen("overlapping_")) == 0)
         overlap_collectives(me);
 
@@ -263,6 +301,8 @@ int main(int argc, char **argv)
     shmem_finalize();
     if (me == 1) {
         misuse_stopped_library("put_after_finalize", "query_after_finalize", "finalize_twice");
+        if (is("free_after_finalize"))
+            shmem_free(block);
         if (is("context_after_finalize"))
             shmem_ctx_quiet(successor);
         CHECK(found);

@@ -110,11 +110,49 @@ case_active_sets() {
     ends negative_nreduce 'shmem_long_sum_to_all: nreduce is -1'
 }
 
+# tolerated MISTAKE REGEX [WARNINGS]
+tolerated() {
+    run oshrun --bind-to none -n 2 "$program" "$1"
+    expect err "$2.*ISOMEM_CHECKS=warn would"
+    messages=${3:-1} ISOMEM_CHECKS=warn goes_on "$1" "warning: $2"
+}
+
+case_warn_carries_on() {
+    tolerated sloppy_padding 'shmem_putmem: 7 bytes .* allocation of 4 bytes'
+    tolerated sloppy_nonmember 'shmem_long_sum_to_all: this PE is not in the active set'
+    tolerated sloppy_wait 'shmem_short_wait_until: .* is misaligned'
+    tolerated sloppy_realloc 'shmem_realloc: .* is not allocated' 2
+    tolerated sloppy_free 'shmem_free: .* is not allocated' 2
+    tolerated query_after_finalize 'shmem_my_pe: called after shmem_finalize'
+    tolerated free_after_finalize 'shmem_free: called after shmem_finalize'
+    tolerated sloppy_sizes '.*size.* 1001 .* 2000 bytes'
+    expect_count 4 out allocated
+    ISOMEM_CHECKS=warn ends private_dest 'shmem_long_put: dest .* is not symmetric'
+    expect_no err ISOMEM_CHECKS
+}
+
+case_the_caller_is_named() {
+    local line
+    line=$(grep -n 'shmem_long_p(block, 1, 2);' "$TEST_SOURCE_DIR/tests/openshmem/mistakes.c")
+    ends pe_too_high "\(called from mistakes.c:${line%%:*} in misuse_memory\)$"
+    objcopy --strip-debug "$program" without_lines
+    LD_LIBRARY_PATH=$TEST_BUILD_DIR/lib run oshrun --bind-to none -n 2 ./without_lines pe_too_high
+    expect err '\(called from (main|misuse_memory[.a-z0-9]*)\)$'
+}
+
+case_a_debugger_stops_at_the_mistake() {
+    command -v gdb >/dev/null || skip "gdb is not installed"
+    run gdb -nx -batch -iex 'set debuginfod enabled off' -ex run -ex backtrace \
+        --args "$program" put_before_init
+    expect out 'received signal SIGTRAP'
+    expect out '^#[0-9]+ .*misuse_stopped_library .*mistakes.c:[0-9]+'
+}
+
 case_outside_the_job() {
     ends put_after_finalize 'shmem_long_p: called after shmem_finalize'
     ends query_after_finalize 'shmem_my_pe: called after shmem_finalize'
     ends context_after_finalize 'shmem_ctx_quiet: called after shmem_finalize'
-    ends finalize_twice 'shmem_finalize: called after shmem_finalize'
+    goes_on finalize_twice 'warning: shmem_finalize: called after shmem_finalize'
     local row
     for row in put:shmem_long_p query:shmem_my_pe finalize:shmem_finalize; do
         run "$program" "${row%:*}_before_init"

@@ -30,6 +30,18 @@ static void try_information(void)
     CHECK(strcmp(name, "isomem") == 0 && strcmp(name, _SHMEM_VENDOR_STRING) == 0);
 }
 
+static void try_cache_routines(void)
+{
+    const long before = survivor;
+    shmem_set_cache_inv();
+    shmem_set_cache_line_inv(&survivor);
+    shmem_udcflush();
+    shmem_udcflush_line(&survivor);
+    shmem_clear_cache_line_inv(&survivor);
+    shmem_clear_cache_inv();
+    CHECK_EQUAL(survivor, before);
+}
+
 static void try_nesting(void)
 {
     int provided = -1;
@@ -60,6 +72,7 @@ void test_setup(void)
         suite_end();
         CHECK(!is_initialized() && survivor == job * 100 + previous);
         try_information();
+        try_cache_routines();
         suite_begin(SHMEM_THREAD_FUNNELED);
         CHECK(is_initialized() && thread_level() == SHMEM_THREAD_SERIALIZED);
         CHECK_EQUAL(shmem_long_g(&survivor, next), job * 100 + me);

@@ -39,6 +39,70 @@ END
     ring_runs "$bin/oshrun" build/ring_from_library
 }
 
+# As the modules of projects do that know no particular OpenSHMEM.
+case_cmake_module() {
+    cp "$project/ring.c" .
+    cat >CMakeLists.txt <<'END'
+cmake_minimum_required(VERSION 3.21)
+project(outside C)
+find_path(SHMEM_INCLUDE shmem.h PATHS ${SHMEM_DIR}/include NO_DEFAULT_PATH REQUIRED)
+find_library(SHMEM_LIBRARY sma PATHS ${SHMEM_DIR}/lib NO_DEFAULT_PATH REQUIRED)
+add_executable(ring ring.c)
+target_include_directories(ring PRIVATE ${SHMEM_INCLUDE})
+target_compile_options(ring PRIVATE -include mpp/shmemx.h)
+target_link_libraries(ring ${SHMEM_LIBRARY})
+END
+    succeeds cmake -B build -DSHMEM_DIR="$TEST_BUILD_DIR"
+    succeeds cmake --build build
+    ring_runs "$bin/oshrun" build/ring
+}
+
+case_other_names_of_the_wrapper() {
+    local name
+    for name in oshcxx oshCC; do
+        [[ $("$bin/$name" --showme) == "$("$bin/oshc++" --showme)" ]] || fail "$name is not oshc++"
+    done
+}
+
+case_old_names_clash_with_nothing() {
+    printf '%s\n' '#include <shmem.h>' 'int my_pe, num_pes(void);' \
+        'int main(void) { shmem_init(); my_pe = num_pes(); shmem_finalize(); return my_pe; }' >a.c
+    printf '%s\n' '#include <shmem.h>' 'int num_pes = 40, my_pe(void);' \
+        'int main(void) { shmem_init(); num_pes += my_pe(); shmem_finalize(); return num_pes; }' >b.c
+    succeeds "$bin/oshcc" -Werror a.c -o a
+    succeeds "$bin/oshcc" -Werror b.c -o b
+    run ./a
+    expect_status 1
+    expect_no err .
+    run ./b
+    expect_status 40
+}
+
+case_hybrid_with_mpi() {
+    command -v mpicc.openmpi >/dev/null || skip "Open MPI is missing"
+    cat >hybrid.c <<'END'
+#include <mpi.h>
+#include <shmem.h>
+#include <stdio.h>
+static int rank;
+int main(void)
+{
+    MPI_Init(NULL, NULL);
+    shmem_init();
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    shmem_barrier_all();
+    const int *other = shmem_ptr(&rank, 1 - shmem_my_pe());
+    printf("%s: %d sees %d\n", SHMEM_VENDOR_STRING, rank, other != NULL ? *other : -1);
+    shmem_finalize();
+    return MPI_Finalize();
+}
+END
+    ISOMEM_CC=mpicc.openmpi succeeds "$bin/oshcc" hybrid.c -o hybrid
+    succeeds mpirun.openmpi --allow-run-as-root --oversubscribe --bind-to none --mca pml ob1 \
+        --mca btl 'self,vader' --mca osc '^ucx' --mca oob_tcp_if_include lo -n 2 ./hybrid
+    expect_count 2 out '^isomem: (0 sees 1|1 sees 0)$'
+}
+
 case_make() {
     cp "$project/ring.c" .
     succeeds make CC="$bin/oshcc" CFLAGS='-std=c99 -pedantic -Werror' ring.o ring

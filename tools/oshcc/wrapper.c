@@ -169,6 +169,8 @@ static void add_link_flags(struct command_line *command, bool statically)
         add(command, "-Xlinker");
         add(command, rpath);
     }
+    if (strcmp(wrapper.headers, "openshmem") == 0)
+        add(command, "-lisomem_old_names");
     add(command, "-lisomem");
     if (statically) {
         add(command, "-pthread");

@@ -11,6 +11,14 @@ ISOMEM_ROUTINE(void *, shmemalign, size_t alignment, size_t size);
 ISOMEM_ROUTINE(void *, shrealloc, void *ptr, size_t size);
 ISOMEM_ROUTINE(void, shfree, void *ptr);
 
+/* Removed in OpenSHMEM 1.5. Caches are coherent, so these do nothing. */
+ISOMEM_ROUTINE(void, shmem_set_cache_inv, void);
+ISOMEM_ROUTINE(void, shmem_clear_cache_inv, void);
+ISOMEM_ROUTINE(void, shmem_udcflush, void);
+ISOMEM_ROUTINE(void, shmem_set_cache_line_inv, void *dest);
+ISOMEM_ROUTINE(void, shmem_clear_cache_line_inv, void *dest);
+ISOMEM_ROUTINE(void, shmem_udcflush_line, void *dest);
+
 /* As the shmem_TYPENAME_atomic_ routines. */
 #define ISOMEM_OLD_EXTENDED_ATOMICS(N, T, A)                                                       \
     ISOMEM_ROUTINE(T, shmem_##N##_fetch, const T *source, int pe);                                 \

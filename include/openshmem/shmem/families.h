@@ -37,9 +37,10 @@ __extension__ typedef double _Complex isomem_complexd;
 #define ISOMEM_EXTENDED_DISTINCT(X, A) ISOMEM_AMO_DISTINCT(X, A) ISOMEM_REAL(X, A)
 #define ISOMEM_EXTENDED(X, A)         ISOMEM_EXTENDED_DISTINCT(X, A) ISOMEM_AMO_TYPEDEFS(X, A)
 
-/* Atomic and, or and xor. */
-#define ISOMEM_BITWISE_DISTINCT(X, A) ISOMEM_UNSIGNED(X, A) ISOMEM_SIGNED_32_64(X, A)
-#define ISOMEM_BITWISE(X, A)          ISOMEM_BITWISE_DISTINCT(X, A) ISOMEM_UNSIGNED_32_64(X, A)
+/* Atomic and, or and xor. The specification lacks int, long and long long. */
+#define ISOMEM_BITWISE_DISTINCT(X, A) ISOMEM_AMO_DISTINCT(X, A)
+#define ISOMEM_BITWISE(X, A)          ISOMEM_BITWISE_DISTINCT(X, A) ISOMEM_SIGNED_32_64(X, A) \
+                                      ISOMEM_UNSIGNED_32_64(X, A)
 
 /* Waits and tests. The two shorts are deprecated. */
 #define ISOMEM_SYNC_DISTINCT(X, A)    ISOMEM_AMO_DISTINCT(X, A) ISOMEM_SHORT(X, A) ISOMEM_USHORT(X, A)
@@ -56,8 +57,8 @@ __extension__ typedef double _Complex isomem_complexd;
 #define ISOMEM_SUM(X, A)              ISOMEM_RMA(X, A) ISOMEM_COMPLEX(X, A)
 
 /* Reductions by and, or and xor. */
-#define ISOMEM_LOGIC_DISTINCT(X, A)   ISOMEM_BITWISE_DISTINCT(X, A) ISOMEM_UCHAR(X, A) \
-                                      ISOMEM_USHORT(X, A) ISOMEM_SIGNED_8_16(X, A)
+#define ISOMEM_LOGIC_DISTINCT(X, A)   ISOMEM_UNSIGNED(X, A) ISOMEM_SIGNED_32_64(X, A) \
+                                      ISOMEM_UCHAR(X, A) ISOMEM_USHORT(X, A) ISOMEM_SIGNED_8_16(X, A)
 #define ISOMEM_LOGIC(X, A)            ISOMEM_LOGIC_DISTINCT(X, A) ISOMEM_UNSIGNED_8_16(X, A) \
                                       ISOMEM_UNSIGNED_32_64(X, A) ISOMEM_SIZE(X, A)
 

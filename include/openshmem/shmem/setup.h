@@ -12,7 +12,8 @@ ISOMEM_ROUTINE(void, shmem_finalize, void);
 /* The thread level in force. */
 ISOMEM_ROUTINE(void, shmem_query_thread, int *provided);
 
-/* Flushes the C streams and ends every PE with `status`, which may be 0. No exit handler runs. */
+/* Flushes the C streams and ends every PE with `status`, which may be 0. The caller, and PEs that
+ * wait in a routine, also run their exit handlers and static destructors. */
 __attribute__((__noreturn__)) ISOMEM_ROUTINE(void, shmem_global_exit, int status);
 
 /* This PE's number, from 0, and the number of PEs. */
