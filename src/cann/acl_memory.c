@@ -5,6 +5,7 @@
 #include "cann/acl_graph.h"
 #include "cann/instance.h"
 #include "core/address.h"
+#include "core/race.h"
 #include "device/memory.h"
 #include "device/stream.h"
 #include "device/view.h"
@@ -48,11 +49,15 @@ struct write {
     size_t count;
     struct ism_instance *holder; /* whose finalize waits for it, as it may touch a heap; or NULL */
     uintptr_t holder_handle;
+    const char *call;
 };
 
 static enum ism_status perform(void *payload)
 {
     const struct write *write = payload;
+    if (write->src != NULL)
+        ISM_RACE(use, NULL, write->call, 0, ism_one_row(write->src, write->count), ISM_RACE_READ);
+    ISM_RACE(use, NULL, write->call, 0, ism_one_row(write->dst, write->count), ISM_RACE_WRITE);
     if (write->count != 0 && write->src != NULL)
         memmove(write->dst, write->src, write->count);
     else if (write->count != 0)
@@ -89,6 +94,7 @@ static aclError issue(const char *call, struct write write, size_t dst_max,
     const aclError code = stream == NULL ? ism_capture_check_blocking(call) : ACL_SUCCESS;
     if (code != ACL_SUCCESS)
         return code;
+    write.call = call;
     struct ism_stream *queue = NULL;
     enum ism_status status = check_range(call, "dst", write.dst, write.count);
     if (status == ISM_OK)

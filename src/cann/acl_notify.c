@@ -62,6 +62,7 @@ aclError aclrtDestroyNotify(aclrtNotify notify)
 
 static void raise_notify(struct notify *notify)
 {
+    ISM_RACE_RELEASE(notify);
     notify->raised = true;
     ism_event_signal_all(&notify->event);
 }
@@ -82,6 +83,7 @@ static enum ism_status take_notify(const struct notify_task *task)
     wait.subject = task;
     while (!atomic_exchange(&notify->raised, false) && ism_wait_pause(&wait)) {
     }
+    ISM_RACE_ACQUIRE(notify);
     if (ism_wait_end(&wait) == ISM_OK)
         return ISM_OK;
     return ism_error(ISM_ERR_TIMEOUT,
@@ -177,6 +179,7 @@ void isomem_notify_block(const char *call)
     aclrtNotify handle = isomem_host_state()->notify_arr[block->index];
     const struct ism_caller caller = ism_enter();
     ism_block_await_copies(caller.block);
+    ISM_RACE(quiet, caller.job, call, 0, ISM_ALL_PES);
     struct notify *notify = ism_acl_find(call, &kind, handle);
     if (notify != NULL)
         raise_notify(notify);

@@ -4,6 +4,7 @@
 #define ISM_CANN_CALLER_H
 
 #include "cann/instance.h"
+#include "core/race.h"
 #include "core/router.h"
 #include "device/kernel.h"
 
@@ -71,7 +72,7 @@ ISM_INLINE void ism_guard_copy(struct ism_caller caller, struct ism_call call)
 /* Before the host orders or waits: lets what it queued on the NULL stream finish. */
 ISM_INLINE void ism_await_implicit(struct ism_instance *instance, const char *call)
 {
-    if (ISM_UNLIKELY(instance->implicit_kernels != 0))
+    if (ISM_UNLIKELY(instance->implicit_kernels != 0) || ism_race_checked())
         ism_instance_await(instance, call, &instance->implicit_kernels);
 }
 

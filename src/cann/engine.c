@@ -179,6 +179,7 @@ void isomem_engine_quiet(const char *call, int engine, int pe)
         ism_block_await_copies(ism_running_block);
         ism_block_poll(ism_running_block);
     }
+    ISM_RACE(quiet, ism_running_block->job, call, 0, ISM_ALL_PES);
     ism_fence_full(); /* as in ism_quiet */
 }
 

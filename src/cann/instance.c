@@ -6,6 +6,7 @@
 #include "base/handle.h"
 #include "base/log.h"
 #include "cann/caller.h"
+#include "core/race.h"
 
 static const struct ism_handle_kind kind = {.name = "instance"};
 static struct ism_instance no_instance;
@@ -131,6 +132,9 @@ enum ism_status ism_instance_hold(uintptr_t handle, const char *what, bool impli
  * The counts are sequentially consistent, and so publish the kernel's work to the waiter. */
 void ism_instance_release(struct ism_instance *instance, bool implicit)
 {
+    ISM_RACE_RELEASE(&instance->kernels);
+    if (implicit)
+        ISM_RACE_RELEASE(&instance->implicit_kernels);
     pthread_mutex_lock(&lock);
     if (implicit)
         instance->implicit_kernels--;
@@ -152,6 +156,7 @@ void ism_instance_await(struct ism_instance *instance, const char *call, atomic_
     while (*kernels != 0 && ism_wait_pause(&wait)) {
     }
     ism_wait_end(&wait);
+    ISM_RACE_ACQUIRE(kernels);
     pthread_mutex_lock(&lock);
     pthread_mutex_unlock(&lock);
 }

@@ -17,11 +17,23 @@ struct device_call {
     uint64_t turn_number;
 };
 
+/* The checker is not to count our quiet, which an NPU lacks. */
+static enum ism_status sync_watched(struct ism_team *team, const char *name)
+{
+    isomem_race_checker.mute(true);
+    const enum ism_status status = ism_quiet(ism_team_job(team), name, ISM_ALL_PES);
+    isomem_race_checker.mute(false);
+    return status != ISM_OK ? status : ism_sync_watched(team, name);
+}
+
 static enum ism_status perform(struct ism_team *team, const struct ism_team_call *call)
 {
     const struct ism_buffers *buffers = &call->buffers;
     switch (call->operation) {
     case ISM_TEAM_SYNC: /* on an NPU, blocking puts have landed by now; here they need the quiet */
+        if (ism_race_checked())
+            return sync_watched(team, call->name);
+        return ism_barrier(team, call->name);
     case ISM_TEAM_BARRIER:
         return ISM_WATCHED(ism_barrier)(team, call->name);
     case ISM_TEAM_BROADCAST:

@@ -48,7 +48,7 @@ static struct watched_call enter_sync(struct ism_team *team, const char *name)
 
 static struct watched_call enter_barrier(struct ism_team *team, const char *name)
 {
-    isomem_race_checker.quiet(team->job, name, 0, ISM_ALL_PES);
+    isomem_race_checker.quiet(team->job, "a barrier", 0, ISM_ALL_PES);
     return enter_sync(team, name);
 }
 

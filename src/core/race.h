@@ -23,6 +23,7 @@ ISM_INLINE struct ism_rows ism_one_row(const void *start, size_t size)
 enum ism_race_use {
     ISM_RACE_READ,
     ISM_RACE_WRITE,
+    ISM_RACE_COMBINE, /* an atomic copy */
     ISM_RACE_COLLECTIVE_READ,
     ISM_RACE_COLLECTIVE_WRITE,
     ISM_RACE_EARLY_WRITE /* by a collective, to a member that may not have entered it */
@@ -90,9 +91,26 @@ struct ism_race_checker {
     void (*allocated)(const char *call, const void *start, size_t size, bool is_device_memory);
     void (*freed)(const void *start);
 
-    /* `call` may be NULL. */
-    struct ism_race_mark (*mark)(const char *call);
+    /* Whoever follows a mark comes after it. A stream's thread begins each task so. */
+    struct ism_race_mark (*mark)(void);
     void (*follow)(struct ism_race_mark mark);
+    void (*task_begins)(struct ism_race_mark queued);
+
+    void (*block_begins)(const char *kernel, unsigned index, const void *ub, size_t ub_size);
+    void (*block_ends)(void);
+    /* The block may be about to poll with plain loads. */
+    void (*cache_flushed)(void);
+
+    /* The rows lie in the UB. Events are numbered from 1, and 0 is none. Waiting for a pipe also
+     * completes its transfers of that job; and a queue hands its buffer over to whichever pipe
+     * takes it. */
+    void (*pipe_uses)(const char *call, enum ism_race_pipe pipe, struct ism_rows rows, bool writes);
+    void (*pipe_sets)(enum ism_race_pipe pipe, unsigned event);
+    void (*pipe_waits)(const struct ism_job *job, enum ism_race_pipe from, enum ism_race_pipe to,
+                       unsigned event);
+    void (*buffer_handed_over)(const void *start, size_t size);
+    /* All pipes have finished; but their _nbi transfers only if `completes`. */
+    void (*pipes_drained)(const struct ism_job *job, bool completes);
 };
 
 extern const struct ism_race_checker isomem_race_checker
@@ -104,6 +122,15 @@ ISM_INLINE bool ism_race_checked(void)
 }
 
 #define ISM_RACE(hook, ...) (ism_race_checked() ? isomem_race_checker.hook(__VA_ARGS__) : (void)0)
+
+ISM_INLINE struct ism_race_mark ism_race_mark(void)
+{
+    return ism_race_checked() ? isomem_race_checker.mark() : (struct ism_race_mark){0};
+}
+
+/* For an object of this process. */
+#define ISM_RACE_RELEASE(object) ISM_RACE(release, NULL, NULL, (uintptr_t)(object))
+#define ISM_RACE_ACQUIRE(object) ISM_RACE(acquire, NULL, (uintptr_t)(object))
 
 /* A struct ism_call has no room for a context, so a routine that takes one leaves it here. */
 struct ism_race_context {

@@ -29,6 +29,11 @@ struct ism_block_barrier {
     uint64_t key;
 };
 
+/* Before the kernel's blocks start, as each one starts, and after all have ended. */
+void ism_block_barrier_start(struct ism_kernel *kernel);
+void ism_block_barrier_join(const struct ism_block *block);
+void ism_block_barrier_stop(struct ism_kernel *kernel);
+
 /* A barrier of this kernel's blocks. */
 enum ism_status ism_block_sync(struct ism_block *block, const char *call);
 

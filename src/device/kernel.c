@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "base/machine.h"
 #include "core/jobs.h"
+#include "core/race.h"
 
 _Thread_local struct ism_block *ism_running_block;
 
@@ -49,7 +50,9 @@ static enum ism_status run_copy(void *payload)
     struct ism_block stand_in = {
         .job = block->job, .kernel = block->kernel, .exit = &exit, .is_copier = true};
     ism_running_block = &stand_in;
+    ISM_RACE(mute, true);
     const bool copied = copy_guarded(&stand_in, &copy->operation);
+    ISM_RACE(mute, false);
     ism_running_block = NULL;
     if (!copied && cancel(block->kernel)) {
         block->copy_failed_at = stand_in.failed_at;
@@ -67,6 +70,7 @@ enum ism_status ism_block_copy(struct ism_block *block, const struct ism_operati
     if (copy == NULL)
         return ISM_ERR_NO_MEMORY;
     *copy = (struct copy){block, *operation};
+    ISM_RACE(operation_begins, block->job, operation, 0);
     block->last_copy = ism_stream_submit(block->copier, copy);
     ism_stream_await(operation->call.name, block->copier,
                      block->last_copy - ism_min(block->last_copy, COPIES_AHEAD));
@@ -168,7 +172,11 @@ static void run_block(void *argument, unsigned index, char *scratch)
     ism_wait_configure_thread(&kernel->cancelled, kernel->oversubscribed);
     ism_log_capture(message, sizeof message);
     ism_running_block = &block;
+    ISM_RACE(block_begins, kernel->name, index, scratch, ISM_SCRATCH_SIZE);
+    ism_block_barrier_join(&block);
     const bool returned = run_body(&block);
+    if (ism_race_checked())
+        isomem_race_checker.block_ends();
     ism_running_block = NULL;
     ism_log_capture(NULL, 0);
     ism_wait_configure_thread(NULL, false);
@@ -197,9 +205,10 @@ static enum ism_status run_kernel(void *payload)
     struct ism_job *job = kernel->launch.job;
     kernel->code = ism_trap_arm((uintptr_t)kernel->launch.body);
     kernel->oversubscribed = outnumbers_cores(&kernel->launch);
-    pthread_mutex_init(&kernel->barrier.lock, NULL);
+    ism_block_barrier_start(kernel);
     ism_block_pool_run(kernel->pool, kernel->launch.n_blocks, run_block, kernel);
-    pthread_mutex_destroy(&kernel->barrier.lock);
+    ism_block_barrier_stop(kernel);
+    ISM_RACE(quiet, job, "the end of a kernel", 0, ISM_ALL_PES);
 
     const enum ism_status status =
         job->network != NULL ? ism_quiet(job, "the end of a kernel", ISM_ALL_PES) : ISM_OK;

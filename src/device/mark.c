@@ -30,6 +30,7 @@ static enum ism_status reach(void *payload)
     const struct mark_task *task = payload;
     struct ism_mark *mark = task->mark;
     mark->time = ism_now();
+    mark->passed = ism_race_mark();
     mark->failure = ism_stream_failure(task->stream, mark->moves_failure);
     mark->reached = true;
     ism_event_signal_all(&mark->event);
@@ -74,6 +75,8 @@ bool ism_mark_await(const char *call, struct ism_mark *mark, uint64_t deadline)
     wait.explain = explain;
     while (!mark->reached && ism_wait_pause(&wait)) {
     }
+    if (mark->reached)
+        ISM_RACE(follow, mark->passed);
     return ism_wait_end(&wait) == ISM_OK;
 }
 

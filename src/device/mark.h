@@ -4,12 +4,15 @@
 #define ISM_DEVICE_MARK_H
 
 #include "base/wait.h"
+#include "core/race.h"
 #include "device/stream.h"
 
 struct ism_mark {
     atomic_uint holders;
-    atomic_bool reached; /* sequentially consistent: it publishes the next two, and earlier work */
+    atomic_bool
+        reached; /* sequentially consistent: it publishes the next three, and earlier work */
     uint64_t time;
+    struct ism_race_mark passed;
     enum ism_status failure; /* of earlier work on its stream, not yet reported by then */
     bool moves_failure;
     struct ism_event event;

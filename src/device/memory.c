@@ -10,6 +10,7 @@
 #include "base/machine.h"
 #include "base/numbers.h"
 #include "base/text.h"
+#include "core/race.h"
 #include "device/stream.h"
 
 enum {
@@ -51,17 +52,21 @@ static struct allocation *find(const void *address)
 enum ism_status ism_device_allocate(const char *call, size_t size, void **pointer)
 {
     const size_t page = ism_page_size();
+    /* The race checker follows whole pages. */
+    const size_t alignment = size < page && !ism_race_checked() ? SMALL_ALIGNMENT : page;
+    const size_t padded =
+        ism_round_up(ism_round_up(size, PADDING) + PADDING, ism_race_checked() ? page : PADDING);
     void *memory = NULL;
     struct allocation *allocation = malloc(sizeof *allocation);
     /* More than the host has could be granted, and would end the process once it is used. */
     if (allocation != NULL && size < ism_memory_installed() &&
-        posix_memalign(&memory, size < page ? SMALL_ALIGNMENT : page,
-                       ism_round_up(size, PADDING) + PADDING) == 0) {
+        posix_memalign(&memory, alignment, padded) == 0) {
         *allocation = (struct allocation){.start = memory, .size = size};
         pthread_rwlock_wrlock(&lock);
         const void *node = tsearch(allocation, &allocations, compare);
         pthread_rwlock_unlock(&lock);
         if (node != NULL) {
+            ISM_RACE(allocated, call, memory, size, true);
             *pointer = memory;
             return ISM_OK;
         }
@@ -85,6 +90,7 @@ static void discard(void *argument)
     tdelete(allocation, &allocations, compare);
     freed_bytes -= cost_of(allocation);
     pthread_rwlock_unlock(&lock);
+    ISM_RACE(freed, allocation->start);
     free(allocation->start);
     free(allocation);
 }

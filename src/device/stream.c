@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "base/thread.h"
 #include "core/jobs.h"
+#include "core/race.h"
 #include "device/block_pool.h"
 #include "device/stream_state.h"
 
@@ -16,6 +17,7 @@ struct ism_stream_task {
     size_t size;
     const void *series;
     bool continues_series;
+    struct ism_race_mark queued;
     alignas(max_align_t) unsigned char payload[];
 };
 
@@ -44,10 +46,20 @@ static struct ism_stream_task *take_task(struct ism_stream *stream)
     return task;
 }
 
+/* To the race checker, the copy engine's work is that of the blocks that ask for it. */
+static bool is_the_programs(const struct ism_stream *stream)
+{
+    return stream->pool != NULL;
+}
+
 static void run_task(struct ism_stream *stream, struct ism_stream_task *task)
 {
+    if (is_the_programs(stream))
+        ISM_RACE(task_begins, task->queued);
     const enum ism_status status = task->body(task->payload);
     free(task);
+    if (is_the_programs(stream))
+        ISM_RACE_RELEASE(stream);
     pthread_mutex_lock(&stream->lock);
     if (stream->failure == ISM_OK)
         stream->failure = status;
@@ -144,6 +156,7 @@ void ism_task_discard(void *payload)
 static enum ism_status enqueue(struct ism_stream *stream, struct ism_stream_task *task,
                                uint64_t *number)
 {
+    task->queued = ism_race_mark();
     pthread_mutex_lock(&stream->lock);
     const enum ism_status status =
         task->on_queue != NULL ? task->on_queue(task->payload, stream) : ISM_OK;
@@ -259,6 +272,8 @@ static bool await(const char *call, struct ism_stream *stream, uint64_t task, ui
     wait.subject = stream;
     while (stream->completed < task && ism_wait_pause(&wait)) {
     }
+    if (is_the_programs(stream))
+        ISM_RACE_ACQUIRE(stream);
     return ism_wait_end(&wait) == ISM_OK;
 }
 

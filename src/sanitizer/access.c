@@ -44,15 +44,26 @@ static bool pair(const struct ism_access *a, const struct ism_access *b, unsigne
            ((b->flags & one) != 0 && (a->flags & other) != 0);
 }
 
+static bool are_atomic_together(const struct ism_access *a, const struct ism_access *b)
+{
+    return a->type == ISM_TYPE_OF_ATOMIC_COPY || b->type == ISM_TYPE_OF_ATOMIC_COPY ||
+           (a->bytes == b->bytes && (a->type == b->type || a->type == 0 || b->type == 0));
+}
+
+static bool is_poll_of(const struct ism_access *read, const struct ism_access *write)
+{
+    return (read->flags & ISM_ACCESS_POLLS) != 0 && (write->flags & ISM_ACCESS_SMALL) != 0 &&
+           (read->type != ISM_TYPE_OF_WIDE_COPY || write->type != ISM_TYPE_OF_PLAIN_STORE);
+}
+
 static bool may_overlap(const struct ism_actor *actor, const struct ism_access *old,
                         const struct ism_access *new)
 {
     if (((old->flags | new->flags) & ISM_ACCESS_WRITES) == 0)
         return true;
-    if (both(old, new, ISM_ACCESS_ATOMIC) && old->bytes == new->bytes &&
-        (old->type == new->type || old->type == 0 || new->type == 0))
+    if (both(old, new, ISM_ACCESS_ATOMIC) && are_atomic_together(old, new))
         return true;
-    return pair(old, new, ISM_ACCESS_POLLS, ISM_ACCESS_SMALL) ||
+    return is_poll_of(old, new) || is_poll_of(new, old) ||
            pair(old, new, ISM_ACCESS_EARLY, ISM_ACCESS_COLLECTIVE) ||
            (both(old, new, ISM_ACCESS_HOST_CODE) &&
             ism_actor_of(old->actor)->process == actor->process);
@@ -61,10 +72,10 @@ static bool may_overlap(const struct ism_actor *actor, const struct ism_access *
 static bool precedes(const struct ism_actor *actor, const struct ism_access *old,
                      const struct ism_access *new)
 {
-    if (!ism_actor_follows(actor, old->actor, old->time))
-        return false;
     if ((old->flags & ISM_ACCESS_PIPED) != 0)
         return old->actor != actor->id || ism_pipe_has_finished(old, new);
+    if (!ism_actor_follows(actor, old->actor, old->time))
+        return false;
     if (old->channel == 0 || actor->clock[old->channel] >= old->period)
         return true;
     if ((old->flags & ISM_ACCESS_IN_LANE) != 0 &&
@@ -127,7 +138,8 @@ static void fill(struct ism_access *entry, const struct ism_access *access)
 /* A buffer in private memory may be freed, and used again by a thread that we see no order with. */
 static bool has_really_ended(const struct ism_access *access)
 {
-    return access->channel == 0 || ism_arena->completed[access->channel] >= access->period;
+    return (access->flags & ISM_ACCESS_PIPED) == 0 &&
+           ism_arena->completed[access->channel] >= access->period;
 }
 
 static void check_word(struct ism_actor *actor, _Atomic ism_ref *word, struct ism_spot spot,
@@ -267,7 +279,7 @@ void ism_observe(struct ism_actor *actor, struct ism_spot spot, size_t size)
         _Atomic ism_ref *word = word_in(page, spot.offset);
         const ism_ref first = ism_word_lock(word);
         FOR_EACH_ENTRY (old, word)
-            if ((old->flags & ISM_ACCESS_WRITES) != 0 && (old->flags & ISM_ACCESS_PIPED) == 0 &&
+            if ((old->flags & ISM_ACCESS_WRITES) != 0 &&
                 (old->bytes & mask_of(spot.offset, length)) != 0)
                 see_arrive(actor, old);
         ism_word_unlock(word, first);
@@ -307,19 +319,24 @@ void ism_acquire(struct ism_actor *actor, struct ism_spot spot)
     ism_observe(actor, meeting_at(spot), 1);
 }
 
+static void forget_word(_Atomic ism_ref *word)
+{
+    const ism_ref first = ism_word_lock(word);
+    FOR_EACH_ENTRY (old, word)
+        old->bytes = 0;
+    ism_word_unlock(word, first);
+}
+
 void ism_forget(const void *start, size_t size)
 {
-    for (size_t done = 0; done < size; done += ISM_SHADOW_PAGE) {
+    const uint64_t end = (uintptr_t)start + size;
+    for (uint64_t offset = (uintptr_t)start; offset < end;) {
+        const uint64_t stop = ism_min(end, ism_round_up(offset + 1, ISM_SHADOW_PAGE));
         struct ism_shadow_page *page = ism_shadow_page(
-            (struct ism_spot){.space = ism_private_space(), .offset = (uintptr_t)start + done},
-            false);
-        for (size_t i = 0; page != NULL && i < ISM_COUNT_OF(page->words); i++) {
-            if (entry_at(&page->words[i]) == NULL)
-                continue;
-            const ism_ref first = ism_word_lock(&page->words[i]);
-            FOR_EACH_ENTRY (old, &page->words[i])
-                old->bytes = 0;
-            ism_word_unlock(&page->words[i], first);
-        }
+            (struct ism_spot){.space = ism_private_space(), .offset = offset}, false);
+        for (; page != NULL && offset < stop; offset += ISM_SHADOW_WORD)
+            if (entry_at(word_in(page, offset)) != NULL)
+                forget_word(word_in(page, offset));
+        offset = stop;
     }
 }

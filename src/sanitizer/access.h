@@ -24,14 +24,19 @@ enum ism_access_flag {
     ISM_ACCESS_PIPED = 1 << 10 /* `lane` is a pipe of a block, and `period` counts its work */
 };
 
-/* Kernels also set and poll flags by copies of this size, the least that the UB takes. */
+/* Kernels also set a flag by a copy of the least size that the UB takes, and poll several so. */
 enum {
-    ISM_SMALL_SIZE = 32
+    ISM_SMALL_SIZE = 32,
+    ISM_POLL_SIZE = 512
 };
 
-/* The type of an atomic. 0 goes with every other of the same width. */
+/* The types of accesses, after the values of enum ism_datatype. An atomic of type 0 goes with every
+ * other of the same width. */
 enum {
-    ISM_TYPE_OF_LANGUAGE = 4, /* after the values of enum ism_datatype */
+    ISM_TYPE_OF_LANGUAGE = 4,
+    ISM_TYPE_OF_ATOMIC_COPY, /* goes with every width too */
+    ISM_TYPE_OF_WIDE_COPY,   /* polls no flag that a plain store sets */
+    ISM_TYPE_OF_PLAIN_STORE,
     ISM_TYPE_IN_SHARED_DOMAIN = 8
 };
 
@@ -78,7 +83,7 @@ uint8_t ism_lane_at(const struct ism_actor *actor, struct ism_spot spot, uint16_
 void ism_release(struct ism_actor *actor, struct ism_spot spot, uint32_t site);
 void ism_acquire(struct ism_actor *actor, struct ism_spot spot);
 
-/* Drops what is known of whole pages of private memory. */
+/* Drops what is known of whole words of private memory. */
 void ism_forget(const void *start, size_t size);
 
 #endif

@@ -41,8 +41,9 @@ static struct ism_release release_after(const struct ism_actor *actor,
 static const char *quiet_for(const struct ism_code_site *site, bool is_cann)
 {
     static const char *const engines[ISM_ENGINE_COUNT] = {
-        "aclshmem_quiet", "aclshmemx_mte_quiet", "aclshmemx_sdma_quiet", "aclshmemx_roce_quiet",
-        "aclshmemx_udma_quiet"};
+        "aclshmem_quiet",       "aclshmemx_mte_quiet",
+        "aclshmemx_sdma_quiet", "aclshmemx_roce_quiet",
+        "aclshmemx_udma_quiet", "PipeBarrier<PIPE_ALL> or an event from its pipe"};
     if (is_cann)
         return engines[site->engine];
     return strstr(site->call, "_ctx_") != NULL ? "shmem_ctx_quiet on its context" : "shmem_quiet";

@@ -1,8 +1,10 @@
 /* What libisomem calls, and the process's exit status. */
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/numbers.h"
+#include "sanitizer/pipes.h"
 #include "sanitizer/report.h"
 #include "sanitizer/thread.h"
 #include "sanitizer/transfer.h"
@@ -130,6 +132,7 @@ static void use(const struct ism_job *job, const char *call, int pe, struct ism_
     static const unsigned flags[] = {
         [ISM_RACE_READ] = 0,
         [ISM_RACE_WRITE] = ISM_ACCESS_WRITES,
+        [ISM_RACE_COMBINE] = ISM_ACCESS_WRITES | ISM_ACCESS_ATOMIC | ISM_ACCESS_SMALL,
         [ISM_RACE_COLLECTIVE_READ] = ISM_ACCESS_COLLECTIVE,
         [ISM_RACE_COLLECTIVE_WRITE] = ISM_ACCESS_COLLECTIVE | ISM_ACCESS_WRITES,
         [ISM_RACE_EARLY_WRITE] = ISM_ACCESS_COLLECTIVE | ISM_ACCESS_WRITES | ISM_ACCESS_EARLY};
@@ -140,12 +143,14 @@ static void use(const struct ism_job *job, const char *call, int pe, struct ism_
         return;
     /* CANN's collectives are ours, and write to no member that has not entered. */
     if (in.checked == NULL || !in.checked->is_cann || how != ISM_RACE_EARLY_WRITE) {
-        const struct ism_access access =
-            ism_access_by(in.actor, ism_site_of_call(call), flags[how]);
+        struct ism_access access = ism_access_by(in.actor, ism_site_of_call(call), flags[how]);
+        access.type = how == ISM_RACE_COMBINE ? ISM_TYPE_OF_ATOMIC_COPY : 0;
         ism_check_rows(in.actor,
                        in.checked != NULL ? spot_on(in.checked, pe, rows.start)
                                           : ism_spot_of(rows.start),
                        rows, &access);
+        if (how == ISM_RACE_COMBINE)
+            ism_actor_tick(in.actor, access.site, 0);
     }
     ism_checker_leave();
 }
@@ -210,10 +215,90 @@ static void freed(const void *start)
         ism_forget(start, size);
 }
 
-static struct ism_race_mark mark(const char *call)
+static struct ism_race_mark mark(void)
 {
     ism_checker_start_alone();
-    return ism_mark(call);
+    return ism_mark("");
+}
+
+static void task_begins(struct ism_race_mark queued)
+{
+    ism_follow(queued);
+    struct ism_actor *actor = ism_checker_enter();
+    if (actor == NULL)
+        return;
+    actor->block = 0;
+    ism_self.queued_site = queued.generation == ism_self.generation ? queued.site : 0;
+    ism_checker_leave();
+}
+
+static void block_begins(const char *kernel, unsigned index, const void *ub, size_t ub_size)
+{
+    ism_self.kernel = kernel;
+    ism_self.kernel_digest = ism_digest_bytes(0, kernel, strlen(kernel));
+    struct ism_actor *actor = ism_checker_enter();
+    if (actor == NULL)
+        return;
+    actor->block = (int16_t)index;
+    ism_pipes_start(ub, ub_size);
+    ism_checker_leave();
+}
+
+/* A fault leaves the kernel's functions, and perhaps a collective, without a word to us. */
+static void block_ends(void)
+{
+    ism_self.kernel = NULL;
+    ism_self.kernel_digest = 0;
+    ism_self.depth = 0;
+    ism_self.muted = 0;
+    ism_self.has_flushed = false;
+}
+
+static void cache_flushed(void)
+{
+    ism_self.has_flushed = true;
+}
+
+static void pipe_uses(const char *call, enum ism_race_pipe pipe, struct ism_rows rows, bool writes)
+{
+    struct ism_actor *actor = ism_checker_enter();
+    if (actor == NULL)
+        return;
+    ism_pipe_access(actor, ism_site_of_call(call), pipe, rows, writes);
+    ism_checker_leave();
+}
+
+static void pipe_waits(const struct ism_job *job, enum ism_race_pipe from, enum ism_race_pipe to,
+                       unsigned event)
+{
+    ism_pipe_waits(to, event);
+    if (event != 0) /* else it is a barrier, around which kernels poll */
+        ism_self.has_flushed = false;
+    if (from != ISM_RACE_PIPE_MTE2 && from != ISM_RACE_PIPE_MTE3)
+        return;
+    const struct entered_job in = enter(job);
+    if (in.actor == NULL)
+        return;
+    ism_pipe_quiet(in.actor, in.checked, from);
+    ism_checker_leave();
+}
+
+static void buffer_handed_over(const void *start, size_t size)
+{
+    if (ism_checker_enter() == NULL)
+        return;
+    ism_forget(start, size);
+    ism_checker_leave();
+}
+
+static void pipes_drained(const struct ism_job *job, bool completes)
+{
+    const struct entered_job in = enter(job);
+    if (in.actor == NULL)
+        return;
+    ism_engine_quiet(in.actor, in.checked, completes ? ISM_ENGINE_MTE : ISM_ENGINE_DATA_COPY,
+                     ISM_ALL_PES);
+    ism_checker_leave();
 }
 
 __attribute__((visibility("default")))
@@ -235,7 +320,16 @@ const struct ism_race_checker isomem_race_checker = {.job_started = ism_checked_
                                                      .allocated = allocated,
                                                      .freed = freed,
                                                      .mark = mark,
-                                                     .follow = ism_follow};
+                                                     .follow = ism_follow,
+                                                     .task_begins = task_begins,
+                                                     .block_begins = block_begins,
+                                                     .block_ends = block_ends,
+                                                     .cache_flushed = cache_flushed,
+                                                     .pipe_uses = pipe_uses,
+                                                     .pipe_sets = ism_pipe_sets,
+                                                     .pipe_waits = pipe_waits,
+                                                     .buffer_handed_over = buffer_handed_over,
+                                                     .pipes_drained = pipes_drained};
 
 static void end_process(void *unused)
 {

@@ -26,7 +26,9 @@ static unsigned flags_of(const struct ism_actor *actor, unsigned how, size_t siz
         return writes | ISM_ACCESS_HOST_CODE;
     if (writes != 0)
         return writes | (size <= ISM_SHADOW_WORD ? ISM_ACCESS_SMALL : 0);
-    return (how & VOLATILE) != 0 || ism_self.has_flushed ? ISM_ACCESS_POLLS : 0;
+    return (how & VOLATILE) != 0 || (ism_self.has_flushed && size <= ISM_SHADOW_WORD)
+               ? ISM_ACCESS_POLLS
+               : 0;
 }
 
 static ISM_NOINLINE void check(const void *address, size_t size, unsigned how, const char *call,
@@ -38,8 +40,8 @@ static ISM_NOINLINE void check(const void *address, size_t size, unsigned how, c
     const struct ism_spot spot = ism_spot_of(address);
     const unsigned flags = flags_of(actor, how, size);
     if (!ism_is_repeat(actor, spot, size, flags)) {
-        const struct ism_access access =
-            ism_access_by(actor, ism_site_of_code(caller, call), flags);
+        struct ism_access access = ism_access_by(actor, ism_site_of_code(caller, call), flags);
+        access.type = how == WRITES ? ISM_TYPE_OF_PLAIN_STORE : 0;
         ism_check(actor, spot, size, &access);
     }
     if (spot.is_tracked && how == (VOLATILE | WRITES) && actor->block >= 0) {
@@ -47,8 +49,9 @@ static ISM_NOINLINE void check(const void *address, size_t size, unsigned how, c
     } else if (spot.is_tracked && (how == VOLATILE || (flags & ISM_ACCESS_POLLS) != 0)) {
         ism_self.polled = address;
         ism_self.polled_size = size;
-        ism_self.has_flushed = false;
     }
+    if (spot.is_tracked && (how & WRITES) != 0)
+        ism_self.has_flushed = false;
     ism_checker_leave();
 }
 

@@ -17,6 +17,7 @@
 
 /* Records are never freed, so the list is read without the lock. */
 static _Atomic(struct ism_checked_job *) checked_jobs;
+static struct ism_checked_job no_job = {.is_cann = true, .n_pes = 1};
 static pthread_mutex_t start_lock = PTHREAD_MUTEX_INITIALIZER;
 
 /* What each PE tells the others at the start. */
@@ -33,12 +34,17 @@ struct ism_checked_job *ism_first_checked_job(void)
     return checked_jobs;
 }
 
-struct ism_checked_job *ism_checked_job(const struct ism_job *job)
+static struct ism_checked_job *find_job(const struct ism_job *job)
 {
     struct ism_checked_job *checked = checked_jobs;
     while (checked != NULL && checked->job != job)
         checked = checked->next;
     return checked;
+}
+
+struct ism_checked_job *ism_checked_job(const struct ism_job *job)
+{
+    return ism_job_is_running(job) ? find_job(job) : &no_job;
 }
 
 void ism_checker_start_alone(void)
@@ -82,8 +88,10 @@ static void share_arena(const struct ism_job *job, const struct arena_offer *off
     }
     pthread_mutex_lock(&start_lock);
     if (!ism_has_given_up() && chosen->arena.inode != ism_arena_address().inode &&
-        ism_arena_join(chosen->arena))
+        ism_arena_join(chosen->arena)) {
         ism_shadow_forget_pages();
+        no_job.queues = NULL; /* a kernel may still be looking at them */
+    }
     pthread_mutex_unlock(&start_lock);
 }
 
@@ -91,7 +99,7 @@ static struct ism_checked_job *add_job(const struct ism_job *job, const struct a
 {
     int32_t *processes = calloc((size_t)job->n_pes, sizeof *processes);
     pthread_mutex_lock(&start_lock);
-    struct ism_checked_job *checked = ism_checked_job(NULL);
+    struct ism_checked_job *checked = find_job(NULL);
     if (checked == NULL && (checked = calloc(1, sizeof *checked)) != NULL) {
         checked->next = checked_jobs;
         checked_jobs = checked;
@@ -100,6 +108,7 @@ static struct ism_checked_job *add_job(const struct ism_job *job, const struct a
         for (int pe = 0; pe < job->n_pes; pe++)
             processes[pe] = offers[pe].process;
         checked->processes = processes;
+        checked->n_pes = job->n_pes;
         checked->identity = offers[0].identity;
         checked->is_cann = job->regions[ISM_REGION_GLOBALS].base == NULL;
         checked->job = job;
@@ -187,7 +196,7 @@ void ism_checked_job_start(const struct ism_job *job, ism_race_allgather *allgat
 
 void ism_checked_job_stop(const struct ism_job *job)
 {
-    struct ism_checked_job *checked = ism_checked_job(job);
+    struct ism_checked_job *checked = find_job(job);
     if (checked == NULL)
         return;
     track_regions(checked, false);
@@ -228,7 +237,7 @@ struct ism_queue *ism_queue_of(struct ism_checked_job *checked, uintptr_t handle
     struct ism_queue *queue = find_queue(checked, handle);
     if (ISM_LIKELY(queue != NULL))
         return queue;
-    const size_t size = sizeof *queue + (size_t)checked->job->n_pes * sizeof *queue->targets;
+    const size_t size = sizeof *queue + (size_t)checked->n_pes * sizeof *queue->targets;
     ism_word_lock(&checked->lock);
     if ((queue = find_queue(checked, handle)) != NULL ||
         (queue = find_queue(checked, NO_HANDLE)) != NULL) {

@@ -25,6 +25,7 @@ struct ism_queue {
 struct ism_checked_job {
     _Atomic(const struct ism_job *) job; /* NULL once it has stopped; then the record is reused */
     bool is_cann;
+    int n_pes;
     uint64_t identity;     /* the same on all its PEs */
     int32_t *processes;    /* by PE */
     _Atomic uint32_t lock; /* held to add or end a queue, and for the counts */
@@ -39,7 +40,7 @@ void ism_checked_job_stop(const struct ism_job *job);
 /* For kernels that run without a job. */
 void ism_checker_start_alone(void);
 
-/* NULL if that job is not checked. */
+/* NULL if that job is not checked. One that is not running stands for kernels that need none. */
 struct ism_checked_job *ism_checked_job(const struct ism_job *job);
 struct ism_checked_job *ism_first_checked_job(void);
 

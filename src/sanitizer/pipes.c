@@ -2,8 +2,6 @@
 
 #include <stdlib.h>
 
-#include "sanitizer/site.h"
-
 /* By pipe: how many of its calls are over. */
 struct pipe_clock {
     uint32_t done[ISM_RACE_ALL_PIPES];
@@ -36,6 +34,11 @@ void ism_pipes_start(const void *ub, size_t size)
         pipes->ub_size = size;
         ism_forget(ub, size);
     }
+    ism_pipes_drain();
+}
+
+void ism_pipes_drain(void)
+{
     if (pipes != NULL)
         pipes->known[ISM_RACE_PIPE_S] = pipes->issued;
 }
@@ -46,13 +49,12 @@ void ism_pipes_stop(void)
     pipes = NULL;
 }
 
-void ism_pipe_uses(struct ism_actor *actor, const char *call, enum ism_race_pipe pipe,
-                   struct ism_rows rows, bool writes)
+void ism_pipe_access(struct ism_actor *actor, uint32_t site, enum ism_race_pipe pipe,
+                     struct ism_rows rows, bool writes)
 {
     if (pipes == NULL)
         return;
-    struct ism_access access =
-        ism_access_by(actor, ism_site_of_call(call), writes ? ISM_ACCESS_WRITES : 0);
+    struct ism_access access = ism_access_by(actor, site, writes ? ISM_ACCESS_WRITES : 0);
     if (pipe != ISM_RACE_PIPE_S) {
         access.flags |= ISM_ACCESS_PIPED | ISM_ACCESS_BUFFER;
         access.lane = (uint8_t)pipe;

@@ -5,12 +5,14 @@
 
 #include "sanitizer/access.h"
 
-/* The first four are for a thread inside the checker. */
+/* These two are for a thread inside the checker. */
 void ism_pipes_start(const void *ub, size_t size);
-void ism_pipe_uses(struct ism_actor *actor, const char *call, enum ism_race_pipe pipe,
-                   struct ism_rows rows, bool writes);
+void ism_pipe_access(struct ism_actor *actor, uint32_t site, enum ism_race_pipe pipe,
+                     struct ism_rows rows, bool writes);
+
 void ism_pipe_sets(enum ism_race_pipe pipe, unsigned event);
 void ism_pipe_waits(enum ism_race_pipe pipe, unsigned event);
+void ism_pipes_drain(void);
 void ism_pipes_stop(void);
 
 /* For two accesses of this block. */

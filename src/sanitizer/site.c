@@ -119,17 +119,18 @@ static bool has(const char *call, const char *part)
 
 enum ism_engine_kind ism_engine_named(const char *call)
 {
-    return has(call, "_mte_")    ? ISM_ENGINE_MTE
-           : has(call, "_sdma_") ? ISM_ENGINE_SDMA
-           : has(call, "_roce_") ? ISM_ENGINE_ROCE
-           : has(call, "_udma_") ? ISM_ENGINE_UDMA
-                                 : ISM_ENGINE_ANY;
+    return has(call, "_mte_")      ? ISM_ENGINE_MTE
+           : has(call, "_sdma_")   ? ISM_ENGINE_SDMA
+           : has(call, "_roce_")   ? ISM_ENGINE_ROCE
+           : has(call, "_udma_")   ? ISM_ENGINE_UDMA
+           : has(call, "DataCopy") ? ISM_ENGINE_DATA_COPY
+                                   : ISM_ENGINE_ANY;
 }
 
 static void read_name(struct ism_code_site *site, const char *call)
 {
     memcpy(site->call, call, strnlen(call, sizeof site->call - 1));
-    site->is_nonblocking = has(call, "_nbi");
+    site->is_nonblocking = has(call, "_nbi") || has(call, "DataCopy");
     site->only_observes = has(call, "_signal_fetch");
     site->engine = ism_engine_named(call);
     if (strncmp(call, "shmem_", 6) != 0) /* CANN promises nothing about types */

@@ -15,6 +15,7 @@ enum ism_engine_kind {
     ISM_ENGINE_SDMA,
     ISM_ENGINE_ROCE,
     ISM_ENGINE_UDMA,
+    ISM_ENGINE_DATA_COPY, /* MTE too, but every barrier of blocks completes it */
     ISM_ENGINE_COUNT
 };
 

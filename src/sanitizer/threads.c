@@ -11,6 +11,7 @@
 #include "base/log.h"
 #include "base/numbers.h"
 #include "sanitizer/interpose.h"
+#include "sanitizer/pipes.h"
 #include "sanitizer/shadow.h"
 #include "sanitizer/site.h"
 #include "sanitizer/table.h"
@@ -184,6 +185,7 @@ static void end_thread(void *round)
         ism_actor_retire(ism_self.actor);
     ism_self.muted++;
     ism_site_cache_drop();
+    ism_pipes_stop();
 }
 
 static void *run_thread(void *argument)

@@ -1,6 +1,8 @@
 #include "sanitizer/transfer.h"
 
 #include "sanitizer/access.h"
+#include "sanitizer/pipes.h"
+#include "sanitizer/thread.h"
 
 enum {
     FENCEABLE_CHANNEL,
@@ -48,7 +50,7 @@ static uint16_t channel_of(struct ism_queue_target *target, size_t which)
 
 void ism_queue_fence(const struct ism_checked_job *checked, struct ism_queue *queue)
 {
-    for (int pe = 0, n_pes = checked->job->n_pes; pe < n_pes; pe++)
+    for (int pe = 0, n_pes = checked->n_pes; pe < n_pes; pe++)
         end_period(&queue->targets[pe]);
 }
 
@@ -66,7 +68,7 @@ static void complete(struct ism_actor *actor, uint16_t channel, uint32_t period)
 void ism_queue_quiet(struct ism_actor *actor, const struct ism_checked_job *checked,
                      struct ism_queue *queue, int pe)
 {
-    const int last = pe == ISM_ALL_PES ? checked->job->n_pes - 1 : pe;
+    const int last = pe == ISM_ALL_PES ? checked->n_pes - 1 : pe;
     for (int each = pe == ISM_ALL_PES ? 0 : pe; each <= last; each++) {
         struct ism_queue_target *target = &queue->targets[each];
         const uint32_t period = end_period(target);
@@ -75,12 +77,34 @@ void ism_queue_quiet(struct ism_actor *actor, const struct ism_checked_job *chec
     }
 }
 
+static bool takes_pipes(uintptr_t engine)
+{
+    return engine == ISM_ENGINE_ANY || engine == ISM_ENGINE_MTE || engine == ISM_ENGINE_DATA_COPY;
+}
+
 void ism_engine_quiet(struct ism_actor *actor, const struct ism_checked_job *checked,
                       enum ism_engine_kind engine, int pe)
 {
+    if (takes_pipes(engine))
+        ism_pipes_drain();
     for (struct ism_queue *queue = checked->queues; queue != NULL; queue = queue->next)
-        if (engine == ISM_ENGINE_ANY || queue->handle == engine || queue->handle == ISM_ENGINE_ANY)
+        if (engine == ISM_ENGINE_ANY || queue->handle == engine ||
+            (queue->handle == ISM_ENGINE_ANY && engine != ISM_ENGINE_DATA_COPY) ||
+            (queue->handle == ISM_ENGINE_DATA_COPY && engine == ISM_ENGINE_MTE))
             ism_queue_quiet(actor, checked, queue, pe);
+}
+
+void ism_pipe_quiet(struct ism_actor *actor, const struct ism_checked_job *checked,
+                    enum ism_race_pipe pipe)
+{
+    for (struct ism_queue *queue = checked->queues; queue != NULL; queue = queue->next)
+        for (int pe = 0; pe < checked->n_pes && takes_pipes(queue->handle); pe++) {
+            struct ism_queue_target *target = &queue->targets[pe];
+            const uint32_t period = end_period(target);
+            complete(actor, target->channels[OTHER_CHANNEL], period);
+            if (pipe == ISM_RACE_PIPE_MTE3)
+                complete(actor, target->channels[FENCEABLE_CHANNEL], period);
+        }
 }
 
 static struct ism_spot variable_of(const struct ism_checked_job *checked,
@@ -117,13 +141,19 @@ static uint8_t choose_lane(const struct checked_call *call)
     return lane;
 }
 
-/* Whether a call that is over at its return comes behind the earlier writes of its engine. */
-static bool follows_its_engine(const struct checked_call *call, enum ism_engine_kind engine)
+/* In CANN, a call that is over at its return. The host's calls run in order. A kernel's blocking
+ * copy ends with a wait for its pipes, and an atomic of the network follows that engine's writes.
+ */
+static void follow_engine(const struct checked_call *call, enum ism_engine_kind engine)
 {
     const struct ism_operation *operation = call->operation;
-    return call->actor->block < 0 || engine == ISM_ENGINE_ROCE || engine == ISM_ENGINE_UDMA ||
-           operation->kind == ISM_PUT_SIGNAL ||
-           (operation->kind == ISM_PUT && operation->strides.size > ISM_SHADOW_WORD);
+    if (call->actor->block < 0)
+        ism_engine_quiet(call->actor, call->checked, ISM_ENGINE_ANY, ISM_ALL_PES);
+    else if (engine == ISM_ENGINE_ROCE || engine == ISM_ENGINE_UDMA)
+        complete(call->actor, call->target->channels[FENCEABLE_CHANNEL], end_period(call->target));
+    else if (operation->kind == ISM_PUT_SIGNAL ||
+             (operation->kind != ISM_UPDATE && operation->strides.size > ISM_SHADOW_WORD))
+        ism_engine_quiet(call->actor, call->checked, ISM_ENGINE_MTE, ISM_ALL_PES);
 }
 
 static void place_in_queue(struct checked_call *call, enum ism_engine_kind engine)
@@ -132,14 +162,17 @@ static void place_in_queue(struct checked_call *call, enum ism_engine_kind engin
     const bool is_cann = call->checked->is_cann;
     const bool returns_data =
         operation->kind == ISM_GET || (operation->kind == ISM_UPDATE && operation->local != NULL);
-    if (is_cann)
-        end_period(call->target);
     if (call->is_nonblocking || (!is_cann && !returns_data)) {
+        if (is_cann)
+            end_period(call->target);
         call->period = use_period(call->target);
         call->channel = channel_of(call->target,
                                    operation->kind == ISM_GET ? OTHER_CHANNEL : FENCEABLE_CHANNEL);
         call->lane = choose_lane(call);
-    } else if (is_cann ? follows_its_engine(call, engine) : operation->kind == ISM_UPDATE) {
+    } else if (is_cann) {
+        follow_engine(call, engine);
+    } else if (operation->kind ==
+               ISM_UPDATE) { /* its return shows that fenced writes have arrived */
         ism_actor_learn(call->actor, call->target->channels[FENCEABLE_CHANNEL],
                         call->target->state / 2);
     }
@@ -165,10 +198,19 @@ static void check_local_side(const struct checked_call *call)
             ? ism_one_row(operation->local, operation->atomic->width)
             : (struct ism_rows){operation->local, strides->size, strides->blocks,
                                 is_written ? strides->dest_stride : strides->source_stride};
+    size_t offset;
+    if (call->is_nonblocking && call->checked->is_cann && takes_pipes(call->queue->handle) &&
+        ism_is_in_own_ub(rows.start, &offset)) {
+        if (call->queue->handle != ISM_ENGINE_DATA_COPY) /* which has told us itself */
+            ism_pipe_access(call->actor, call->site,
+                            is_written ? ISM_RACE_PIPE_MTE2 : ISM_RACE_PIPE_MTE3, rows, is_written);
+        return;
+    }
     unsigned flags = is_written ? ISM_ACCESS_WRITES : 0;
     uint16_t channel = 0;
     if (call->is_nonblocking) {
         flags |= ISM_ACCESS_BUFFER | (operation->kind == ISM_PUT_SIGNAL ? ISM_ACCESS_IN_LANE : 0);
+        flags |= call->checked->is_cann && is_written ? ISM_ACCESS_FENCEABLE : 0;
         channel = is_written ? channel_of(call->target, OTHER_CHANNEL) : call->channel;
     }
     const struct ism_access access = access_of(call, flags, channel);
@@ -182,14 +224,13 @@ static unsigned write_flags(const struct checked_call *call)
 
 static bool is_small(const struct ism_checked_job *checked, const struct ism_operation *operation)
 {
-    return checked->is_cann && operation->strides.blocks == 1 &&
-           operation->strides.size <= ISM_SMALL_SIZE;
+    return checked->is_cann && operation->strides.size <= ISM_SMALL_SIZE;
 }
 
-static bool polls(const struct ism_actor *actor, const struct ism_checked_job *checked,
-                  const struct ism_operation *operation)
+static bool polls(const struct ism_actor *actor, const struct ism_operation *operation)
 {
-    return operation->kind == ISM_GET && actor->block >= 0 && is_small(checked, operation);
+    return operation->kind == ISM_GET && actor->block >= 0 && operation->strides.blocks == 1 &&
+           operation->strides.size <= ISM_POLL_SIZE;
 }
 
 static void check_data(const struct checked_call *call)
@@ -197,12 +238,13 @@ static void check_data(const struct checked_call *call)
     const struct ism_operation *operation = call->operation;
     const struct ism_strides *strides = &operation->strides;
     const bool gets = operation->kind == ISM_GET;
-    unsigned flags = polls(call->actor, call->checked, operation) ? ISM_ACCESS_POLLS : 0;
+    unsigned flags = polls(call->actor, operation) ? ISM_ACCESS_POLLS : 0;
     if (!gets)
         flags = write_flags(call) | (operation->kind == ISM_PUT_SIGNAL    ? ISM_ACCESS_IN_LANE
                                      : is_small(call->checked, operation) ? ISM_ACCESS_SMALL
                                                                           : 0);
-    const struct ism_access access = access_of(call, flags, call->channel);
+    struct ism_access access = access_of(call, flags, call->channel);
+    access.type = strides->size > ISM_SMALL_SIZE ? ISM_TYPE_OF_WIDE_COPY : 0;
     ism_check_rows(call->actor, data_of(call->checked, operation),
                    (struct ism_rows){NULL, strides->size, strides->blocks,
                                      gets ? strides->source_stride : strides->dest_stride},
@@ -235,6 +277,7 @@ void ism_transfer_begins(struct ism_actor *actor, struct ism_checked_job *checke
                                 .target = &queue->targets[operation->call.pe],
                                 .site = number,
                                 .is_nonblocking = site->is_nonblocking};
+    ism_self.has_flushed = false;
     place_in_queue(&call, site->engine);
     /* A blocking atomic's result comes back through the library's own variable. */
     if (operation->kind != ISM_UPDATE || (call.is_nonblocking && operation->local != NULL))
@@ -251,6 +294,6 @@ void ism_transfer_ended(struct ism_actor *actor, const struct ism_checked_job *c
 {
     if (operation->kind == ISM_UPDATE && operation->local != NULL)
         ism_observe(actor, variable_of(checked, operation), operation->atomic->width);
-    else if (polls(actor, checked, operation))
+    else if (polls(actor, operation))
         ism_observe(actor, data_of(checked, operation), operation->strides.size);
 }

@@ -26,4 +26,8 @@ void ism_queue_quiet(struct ism_actor *actor, const struct ism_checked_job *chec
 void ism_engine_quiet(struct ism_actor *actor, const struct ism_checked_job *checked,
                       enum ism_engine_kind engine, int pe);
 
+/* Completes the copies that a block's pipe MTE2 or MTE3 has a part in. */
+void ism_pipe_quiet(struct ism_actor *actor, const struct ism_checked_job *checked,
+                    enum ism_race_pipe pipe);
+
 #endif
