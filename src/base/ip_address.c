@@ -60,17 +60,38 @@ struct ism_address_text ism_address_text(const struct sockaddr_storage *address)
     return result;
 }
 
-struct sockaddr_storage ism_address_of(int fd)
+struct ism_address_text ism_address_text_without_port(const struct sockaddr_storage *address)
+{
+    struct ism_address_text result = {"?"};
+    getnameinfo((const struct sockaddr *)address, ism_address_size(address), result.text,
+                sizeof result.text, NULL, 0, NI_NUMERICHOST);
+    return result;
+}
+
+static struct sockaddr_storage end_of(int fd, bool own)
 {
     union address as = {{0}};
     socklen_t size = sizeof as;
-    getsockname(fd, (struct sockaddr *)&as, &size);
+    if (own)
+        getsockname(fd, (struct sockaddr *)&as, &size);
+    else
+        getpeername(fd, (struct sockaddr *)&as, &size);
     if (as.any.ss_family != AF_INET6 || !IN6_IS_ADDR_V4MAPPED(&as.six.sin6_addr))
         return as.any;
     union address plain = {{.ss_family = AF_INET}}; /* as its interface knows it */
     plain.four.sin_port = as.six.sin6_port;
     memcpy(&plain.four.sin_addr, &as.six.sin6_addr.s6_addr[12], sizeof plain.four.sin_addr);
     return plain.any;
+}
+
+struct sockaddr_storage ism_address_of(int fd)
+{
+    return end_of(fd, true);
+}
+
+struct sockaddr_storage ism_peer_address_of(int fd)
+{
+    return end_of(fd, false);
 }
 
 bool ism_connection_is_local(int fd)

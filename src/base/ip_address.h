@@ -12,6 +12,7 @@ struct ism_address_text {
     char text[INET6_ADDRSTRLEN + 32];
 };
 struct ism_address_text ism_address_text(const struct sockaddr_storage *address);
+struct ism_address_text ism_address_text_without_port(const struct sockaddr_storage *address);
 
 socklen_t ism_address_size(const struct sockaddr_storage *address);
 uint16_t ism_address_port(const struct sockaddr_storage *address);
@@ -21,6 +22,7 @@ bool ism_address_is_wildcard(const struct sockaddr_storage *address);
 
 /* The own end of a socket; of family AF_UNSPEC if it has none. */
 struct sockaddr_storage ism_address_of(int fd);
+struct sockaddr_storage ism_peer_address_of(int fd); /* the other end, likewise */
 
 /* Whether both ends of a connection are on this host. */
 bool ism_connection_is_local(int fd);

@@ -1,7 +1,6 @@
 #include "bootstrap/connect.h"
 
 #include <errno.h>
-#include <netinet/tcp.h>
 #include <string.h>
 
 #include "base/clock.h"
@@ -9,10 +8,6 @@
 
 #define HEAD_START (100 * ISM_MILLISECOND)
 #define TIME_PER_CONNECT (3 * ISM_SECOND)
-
-/* Every IP path carries segments of this size. So a path that drops large packets, as when the MTUs
- * on it differ, still brings the news that the data does not arrive. */
-static const int smallest_segment = 536;
 
 /* Dialling a free port of one's own host can be given that very port, and then reaches itself. */
 static bool reached_itself(int fd)
@@ -38,21 +33,10 @@ static void give_up(struct ism_connector *connector, int index, int error)
 static void start_next(struct ism_connector *connector)
 {
     const int index = connector->n_started++;
-    const struct sockaddr_storage *address = &connector->addresses->list[index];
-    const int fd = ism_socket_open(address->ss_family);
+    const int fd = ism_socket_dial(&connector->addresses->list[index]);
     connector->pending[index] = (struct pollfd){.fd = fd, .events = POLLOUT};
     connector->started_at = ism_now();
-    if (fd < 0) {
-        give_up(connector, index, errno);
-        return;
-    }
-    const int on = 1;
-    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
-    setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on); /* never in PE 0's way */
-    if (!ism_address_is_loopback(address))
-        setsockopt(fd, IPPROTO_TCP, TCP_MAXSEG, &smallest_segment, sizeof smallest_segment);
-    if (connect(fd, (const struct sockaddr *)address, ism_address_size(address)) != 0 &&
-        errno != EINPROGRESS)
+    if (fd < 0)
         give_up(connector, index, errno);
 }
 

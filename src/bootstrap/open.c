@@ -61,6 +61,7 @@ static struct ism_control *create(const struct ism_settings *settings)
         return NULL;
     ism_mpi_count_client(+1);
     ism_control_init(&opening->control, settings->stall_time, settings->timeout_time);
+    opening->control.outage_time = settings->outage_time;
     opening->control.release = release;
     opening->info.listen_fd = -1;
     /* The control channel must outlive any one of the links that the user names. */
@@ -329,7 +330,8 @@ static enum ism_status join(struct ism_control *control, const struct ism_boot_c
                               .version = ISM_VERSION,
                               .pid = control->pid,
                               .timeout = time_to_connect(config, settings),
-                              .remind = settings->stall_time};
+                              .remind = settings->stall_time,
+                              .outage = settings->outage_time};
     enum ism_status status;
     if (control->n_pes == 1 && !control->under_oshrun) {
         ism_rendezvous_stop_listening(&opening_of(control)->info);

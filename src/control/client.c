@@ -13,6 +13,10 @@
 #include "control/ending.h"
 #include "control/socket.h"
 
+enum {
+    FLUSH_SLICE_MILLISECONDS = 100
+};
+
 static void report_stall(void *control, uint64_t waited, bool fatal)
 {
     ism_control_report_stall(control, waited, fatal);
@@ -22,6 +26,7 @@ void ism_control_init(struct ism_control *control, uint64_t stall_time, uint64_t
 {
     control->pid = getpid();
     control->directory.fd = control->socket.fd = control->hub_process.pidfd = -1;
+    ism_session_init(&control->session);
     control->waits = (struct ism_waits){.stall_after = stall_time,
                                         .timeout_after = timeout_time,
                                         .job = control,
@@ -36,6 +41,8 @@ void ism_control_free(struct ism_control *control)
         return; /* the threads and descriptors that it names are the parent's */
     ism_control_client_stop(control);
     ism_framed_socket_close(&control->socket);
+    ism_session_close(&control->session);
+    ism_redial_stop(&control->redial);
     ism_process_forget(&control->hub_process);
     ism_store_clear(&control->store);
     ism_directory_clear(&control->directory);
@@ -44,20 +51,28 @@ void ism_control_free(struct ism_control *control)
     control->release(control);
 }
 
+static bool is_live(const struct ism_control *control)
+{
+    return control->state == ISM_CLIENT_JOINING || control->state == ISM_CLIENT_OPEN;
+}
+
+/* In slices, since the thread may replace the connections meanwhile. */
 void ism_control_client_flush(struct ism_control *control, uint64_t deadline)
 {
-    const int fd = control->socket.fd;
-    bool writable = true;
-    while (writable && !ism_framed_socket_flush(&control->socket)) {
+    while (!ism_session_flush(&control->session) && (deadline == 0 || ism_now() < deadline)) {
+        struct pollfd fds[ISM_MAX_CONNECTIONS];
+        const size_t count = ism_session_list(&control->session, false, fds);
+        if (count == 0 || (deadline == 0 && !is_live(control)))
+            return;
         pthread_mutex_unlock(&control->lock);
-        writable = ism_socket_wait(fd, POLLOUT, deadline) != 0;
+        poll(fds, count, FLUSH_SLICE_MILLISECONDS);
         pthread_mutex_lock(&control->lock);
     }
 }
 
 void ism_control_client_send(struct ism_control *control, struct ism_control_message message)
 {
-    ism_framed_socket_send(&control->socket, message);
+    ism_session_send(&control->session, message);
     ism_control_client_flush(control,
                              ism_now() + ISM_SECOND); /* the thread sends what may be left */
 }
@@ -140,7 +155,9 @@ static void lose_hub(struct ism_control *control)
     if (control->under_oshrun)
         ism_text_add(&text, "the connection to oshrun was lost, as when it is killed");
     else
-        ism_describe_loss(&text, control->hub_pe, &control->socket, &control->hub_process);
+        ism_describe_loss(&text, control->hub_pe, &control->session, &control->hub_process);
+    if (control->hosts == NULL)
+        ism_describe_place(&text, control->hub_pe, &control->session);
     fail(control, ISM_ERR_PEER);
 }
 
@@ -176,7 +193,7 @@ static void answer_query(struct ism_control *control, uint32_t round)
     describe_self(control, &text);
     struct ism_control_message answer = ism_text_message(ISM_MESSAGE_ANSWER, 0, doing);
     answer.id = round;
-    ism_framed_socket_send(&control->socket, answer);
+    ism_session_send(&control->session, answer);
 }
 
 static enum ism_status error_from(int32_t value)
@@ -234,14 +251,9 @@ static void take(struct ism_control *control, const struct ism_control_message *
         fail(control, error_from(message->value));
         break;
     default:
-        control->socket.error = EPROTO;
+        control->session.error = EPROTO;
         lose_hub(control);
     }
-}
-
-static bool is_live(const struct ism_control *control)
-{
-    return control->state == ISM_CLIENT_JOINING || control->state == ISM_CLIENT_OPEN;
 }
 
 static void take_all(struct ism_control *control)
@@ -249,7 +261,7 @@ static void take_all(struct ism_control *control)
     struct ism_control_message message;
     enum ism_receipt receipt;
     while (is_live(control) &&
-           (receipt = ism_framed_socket_receive(&control->socket, &message)) != ISM_NOTHING_YET) {
+           (receipt = ism_session_receive(&control->session, &message)) != ISM_NOTHING_YET) {
         if (receipt == ISM_RECEIVED)
             take(control, &message);
         else
@@ -259,7 +271,7 @@ static void take_all(struct ism_control *control)
 
 static void check_hub(struct ism_control *control)
 {
-    ism_framed_socket_check(&control->socket);
+    ism_session_check(&control->session, ism_now());
     if (control->stall_heard_by != 0 && ism_now() >= control->stall_heard_by) {
         control->stall_heard_by = 0;
         char doing[96];
@@ -270,30 +282,49 @@ static void check_hub(struct ism_control *control)
     }
 }
 
+static bool has_remote_hub(const struct ism_control *control)
+{
+    return control->greet != NULL && control->session.peer.ss_family != AF_UNSPEC;
+}
+
 static void *listen_to_hub(void *argument)
 {
     struct ism_control *control = argument;
     pthread_mutex_lock(&control->lock);
+    uint64_t check_at = control->session.over_ip ? ism_now() + ISM_SECOND : 0;
     for (;;) {
+        /* Not before the welcome: a hub at its limit of descriptors needs them for the others. */
+        const uint64_t redial_at = control->state == ISM_CLIENT_OPEN && has_remote_hub(control)
+                                       ? ism_redial_advance(control)
+                                       : 0;
         take_all(control);
-        const bool flushed = ism_framed_socket_flush(&control->socket);
+        if (is_live(control) && check_at != 0 && ism_now() >= check_at) {
+            check_at = ism_now() + ISM_SECOND;
+            check_hub(control);
+            continue;
+        }
+        ism_session_flush(&control->session);
         const bool live = is_live(control);
-        const int fd = control->socket.fd;
-        const uint64_t check_at = control->socket.over_ip ? ism_now() + ISM_SECOND : 0;
+        struct pollfd fds[ISM_MAX_CONNECTIONS + ISM_MAX_DIALS];
+        size_t count = ism_session_list(&control->session, true, fds);
+        for (size_t i = 0; i < control->redial.n_pending; i++)
+            fds[count++] = control->redial.pending[i];
         pthread_mutex_unlock(&control->lock);
         ism_event_signal_all(&control->changed); /* unlocked, or the woken would wait again */
         if (!live)
             return NULL;
-        const int events = ism_socket_wait(fd, (short)(POLLIN | (flushed ? 0 : POLLOUT)), check_at);
+        poll(fds, count, ism_milliseconds_until(ism_earlier(check_at, redial_at)));
         pthread_mutex_lock(&control->lock);
-        if (events == 0)
-            check_hub(control);
     }
 }
 
 enum ism_status ism_control_client_start(struct ism_control *control)
 {
-    control->socket.payload_max = ISM_RESULT_MAX;
+    ism_session_start(&control->session, control->socket,
+                      &(struct ism_session_config){.payload_max = ISM_RESULT_MAX,
+                                                   .outage_time = control->outage_time,
+                                                   .loop = -1});
+    control->socket = ism_framed_socket_over(-1, 0);
     const enum ism_status status =
         ism_thread_start(&control->thread, "isomem-control", listen_to_hub, control);
     control->has_thread = status == ISM_OK;
@@ -307,8 +338,7 @@ void ism_control_client_stop(struct ism_control *control)
         control->state = ISM_CLIENT_FAILED;
         control->error = ISM_ERR_PEER;
     }
-    if (control->socket.fd >= 0)
-        shutdown(control->socket.fd, SHUT_RDWR);
+    ism_session_shut_down(&control->session);
     pthread_mutex_unlock(&control->lock);
     if (atomic_exchange(&control->has_thread, false))
         pthread_join(control->thread, NULL);

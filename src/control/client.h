@@ -8,7 +8,8 @@
 #include "control/control.h"
 #include "control/directory.h"
 #include "control/exit_cause.h"
-#include "control/framed_socket.h"
+#include "control/redial.h"
+#include "control/session.h"
 #include "control/store.h"
 
 enum ism_control_client_state {
@@ -35,10 +36,11 @@ struct ism_control {
     int pe;
     int n_pes;
     pid_t pid;  /* a forked child has another, and no channel */
-    bool alone; /* no hub, framed socket or thread */
+    bool alone; /* no hub, session or thread */
     bool background;
     bool under_oshrun;
     int hub_pe;
+    uint64_t outage_time;
     struct ism_waits waits;
     /* From the bootstrap. `await_hub`, set on the PE that hosts the hub, returns once that has told
      * all PEs its verdict. `release` frees what opened the channel, this struct included. */
@@ -58,7 +60,9 @@ struct ism_control {
 
     pthread_mutex_t lock; /* guards the rest */
     struct ism_event changed;
-    struct ism_framed_socket socket;
+    struct ism_framed_socket socket; /* from the bootstrap, until the session takes it over */
+    struct ism_session session;
+    struct ism_redial redial;
     struct sockaddr_storage local_address;
     enum ism_control_client_state state;
     enum ism_status error;
@@ -80,7 +84,7 @@ struct ism_control {
 void ism_control_init(struct ism_control *control, uint64_t stall_time, uint64_t timeout_time);
 void ism_control_free(struct ism_control *control);
 
-/* Starts the thread that reads the framed socket. */
+/* Starts the thread that reads the session. */
 enum ism_status ism_control_client_start(struct ism_control *control);
 
 /* Stops the thread, and waits until a hub in this process has told all PEs its verdict. */

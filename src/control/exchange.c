@@ -354,8 +354,8 @@ void ism_control_warn_once(struct ism_control *control, const char *topic, const
     const size_t size = ISM_KEY_SIZE + strlen(payload + ISM_KEY_SIZE);
     pthread_mutex_lock(&control->lock);
     if (control->state == ISM_CLIENT_OPEN)
-        ism_framed_socket_send(&control->socket,
-                               (struct ism_control_message){ISM_MESSAGE_WARN, 0, 0, payload, size});
+        ism_session_send(&control->session,
+                         (struct ism_control_message){ISM_MESSAGE_WARN, 0, 0, payload, size});
     pthread_mutex_unlock(&control->lock);
 }
 
@@ -370,9 +370,9 @@ static enum ism_status publish_to_hub(struct ism_control *control, const char *k
         memcpy(payload->data + ISM_KEY_SIZE, value, size);
     struct ism_control_request request;
     const uint32_t id = begin_request(control, &request);
-    ism_framed_socket_send_blob(&control->socket,
-                                (struct ism_control_message){.type = ISM_MESSAGE_PUBLISH, .id = id},
-                                payload);
+    ism_session_send_blob(&control->session,
+                          (struct ism_control_message){.type = ISM_MESSAGE_PUBLISH, .id = id},
+                          payload);
     ism_blob_release(payload);
     ism_control_client_flush(control, 0);
     await_store(control, &request,

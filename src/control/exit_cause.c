@@ -10,6 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/ip_address.h"
 #include "base/numbers.h"
 #include "base/proc.h"
 #include "control/socket.h"
@@ -100,25 +101,31 @@ int ism_describe_early_end(struct ism_text *text, int pe, int wait_status)
     return status != 0 ? status : EXIT_FAILURE;
 }
 
-int ism_describe_loss(struct ism_text *text, int pe, const struct ism_framed_socket *socket,
+int ism_describe_loss(struct ism_text *text, int pe, const struct ism_session *session,
                       const struct ism_process *process)
 {
-    int wait_status = socket->fatal_signal;
+    int wait_status = session->fatal_signal;
     /* After an error, the process may have ended because of that same error. */
-    const bool ask_kernel = socket->error == 0 && process->pid > 0;
+    const bool ask_kernel = session->error == 0 && process->pid > 0;
     if (wait_status != 0 || (ask_kernel && (status_of_dying(process->pid, &wait_status) ||
                                             status_of_reaped(process->pidfd, &wait_status))))
         return ism_describe_early_end(text, pe, wait_status);
-    char meaning[128];
     ism_text_add(text, "the connection to PE %d was lost", pe);
-    if (socket->error == 0)
+    if (session->error == 0)
         ism_text_add(text, ", as when a process gets SIGKILL or calls _exit or exec; see its host");
-    else if (socket->error == EPROTO)
+    else if (session->error == EPROTO)
         ism_text_add(text, ": what came over it was not a message of isomem");
-    else if (socket->error == ENOMEM)
+    else if (session->error == ENOMEM)
         ism_text_add(text, ": out of memory for a message; check `ulimit -v` and free memory");
     else
-        ism_text_add(text, " (%s): the network is cut or its host is down",
-                     strerror_r(socket->error, meaning, sizeof meaning));
+        ism_text_add(
+            text, " for over %g s (ISOMEM_OUTAGE_SECONDS): the network is cut or its host is down",
+            ism_seconds(session->outage_time));
     return EXIT_FAILURE;
+}
+
+void ism_describe_place(struct ism_text *text, int pe, const struct ism_session *session)
+{
+    if (session->peer.ss_family != AF_UNSPEC)
+        ism_text_add(text, " [%s: PE %d]", ism_address_text_without_port(&session->peer).text, pe);
 }

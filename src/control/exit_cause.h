@@ -1,4 +1,4 @@
-/* Finds out how the process at the other end of a lost framed socket ended. */
+/* Finds out how the process at the other end of a lost session ended. */
 #ifndef ISM_CONTROL_EXIT_CAUSE_H
 #define ISM_CONTROL_EXIT_CAUSE_H
 
@@ -6,7 +6,7 @@
 #include <sys/types.h>
 
 #include "base/text.h"
-#include "control/framed_socket.h"
+#include "control/session.h"
 
 struct ism_process {
     pid_t pid; /* 0 if it is not on this machine */
@@ -27,8 +27,11 @@ int ism_describe_end(struct ism_text *text, int pe, int wait_status);
 /* The same for a PE that has not finalized, with the remedy. Never returns 0. */
 int ism_describe_early_end(struct ism_text *text, int pe, int wait_status);
 
-/* The same from whatever is known about the peer of a disconnected framed socket. */
-int ism_describe_loss(struct ism_text *text, int pe, const struct ism_framed_socket *socket,
+/* The same from whatever is known about the peer of a session that has ended. */
+int ism_describe_loss(struct ism_text *text, int pe, const struct ism_session *session,
                       const struct ism_process *process);
+
+/* Adds the peer's address, if it is on another host. For as long as the hosts have no names. */
+void ism_describe_place(struct ism_text *text, int pe, const struct ism_session *session);
 
 #endif

@@ -66,6 +66,7 @@ static void disconnect(struct ism_framed_socket *socket, int error)
 {
     if (socket->error == 0 && error != EPIPE && error != ECONNRESET)
         socket->error = error;
+    socket->was_reset = true;
     shutdown(socket->fd, SHUT_RDWR);
     while (socket->first != NULL)
         drop_first(socket);
@@ -100,7 +101,6 @@ bool ism_framed_socket_flush(struct ism_framed_socket *socket)
             disconnect(socket, errno);
             break;
         }
-        socket->unacknowledged = socket->over_ip;
         queued->sent += (size_t)written;
         if (queued->sent == sizeof queued->frame + queued->frame.size)
             drop_first(socket);
@@ -165,6 +165,7 @@ static enum ism_receipt ended(struct ism_framed_socket *socket, int error)
 {
     if (socket->error == 0 && error != ECONNRESET)
         socket->error = error;
+    socket->was_reset |= error != 0;
     return ISM_DISCONNECTED;
 }
 
@@ -209,14 +210,6 @@ enum ism_receipt ism_framed_socket_receive(struct ism_framed_socket *socket,
             return ended(socket, got == 0 ? 0 : errno);
         socket->end += (size_t)got;
     }
-}
-
-void ism_framed_socket_check(struct ism_framed_socket *socket)
-{
-    bool idle = true;
-    if (socket->unacknowledged && ism_socket_is_cut(socket->fd, &idle))
-        disconnect(socket, ETIMEDOUT);
-    socket->unacknowledged = !idle;
 }
 
 struct ism_control_message ism_text_message(enum ism_message_type type, int value, const char *text)

@@ -33,9 +33,9 @@ struct ism_framed_socket {
     struct ism_cipher *cipher;
     size_t payload_max;
     bool over_ip;
-    bool unacknowledged; /* the peer's kernel may not have all that was sent */
-    int error;           /* why the connection ended; 0 if the peer closed it */
-    int fatal_signal;    /* the signal that the peer died of, if it could tell */
+    int error;        /* why the connection ended; 0 if the peer closed it */
+    bool was_reset;   /* rather than closed in order, or it cannot be told */
+    int fatal_signal; /* the signal that the peer died of, if it could tell */
 
     unsigned char *input;
     size_t capacity;
@@ -75,9 +75,6 @@ bool ism_framed_socket_flush(struct ism_framed_socket *socket);
 /* Repeat until it yields no message: more may be buffered, where poll does not see it. */
 enum ism_receipt ism_framed_socket_receive(struct ism_framed_socket *socket,
                                            struct ism_control_message *message);
-
-/* Call about once a second: disconnects a framed socket whose network is cut. */
-void ism_framed_socket_check(struct ism_framed_socket *socket);
 
 /* A message that carries text. */
 struct ism_control_message ism_text_message(enum ism_message_type type, int value,

@@ -1,4 +1,4 @@
-/* Members, framed sockets and deadlines: who is in the job, and how it ends. */
+/* Members, sessions and deadlines: who is in the job, and how it ends. */
 #include "control/hub_state.h"
 
 #include <errno.h>
@@ -14,20 +14,12 @@
 
 static void disconnect_member(struct ism_hub_member *member)
 {
-    if (member->socket.fd < 0)
+    if (!member->connected)
         return;
-    ism_loop_watch(member->hub->host.loop, member->socket.fd, &member->watch, 0);
-    ism_framed_socket_close(&member->socket);
+    member->connected = false;
+    ism_session_close(&member->session);
     ism_process_forget(&member->process);
     member->hub->n_connected--;
-}
-
-static bool watch_member(struct ism_hub_member *member)
-{
-    /* Once the job is over, the event that the framed socket is writable is the cue to close it. */
-    const bool writes = member->socket.first != NULL || member->hub->over;
-    return ism_loop_watch(member->hub->host.loop, member->socket.fd, &member->watch,
-                          EPOLLIN | (writes ? EPOLLOUT : 0));
 }
 
 static void count_sent(struct ism_hub *hub, size_t size)
@@ -38,27 +30,37 @@ static void count_sent(struct ism_hub *hub, size_t size)
 
 void ism_hub_member_send(struct ism_hub_member *member, struct ism_control_message message)
 {
-    if (member->socket.fd < 0)
+    if (!member->connected)
         return;
     count_sent(member->hub, message.size);
-    ism_framed_socket_send(&member->socket, message);
-    watch_member(member);
+    ism_session_send(&member->session, message);
 }
 
 void ism_hub_member_send_blob(struct ism_hub_member *member, struct ism_control_message header,
                               struct ism_blob *payload)
 {
-    if (member->socket.fd < 0)
+    if (!member->connected)
         return;
     count_sent(member->hub, payload != NULL ? payload->size : 0);
-    ism_framed_socket_send_blob(&member->socket, header, payload);
-    watch_member(member);
+    ism_session_send_blob(&member->session, header, payload);
+}
+
+/* Over IP, a close could wipe out a verdict that has yet to be sent again. */
+static bool has_been_told(struct ism_hub_member *member)
+{
+    struct ism_session *session = &member->session;
+    return !ism_session_has_connection(session) ||
+           (session->over_ip ? ism_session_is_delivered(session) : ism_session_flush(session));
 }
 
 static void tell_verdict(struct ism_hub_member *member)
 {
     const struct ism_verdict *verdict = &member->hub->verdict;
     const char *reason = member->hub->host.audience == ISM_TELL_EVERY_PE ? verdict->reason : "";
+    if (!ism_session_has_connection(&member->session))
+        disconnect_member(member);
+    /* That is the cue to close it. Over IP the PE's own close is, or the next check. */
+    member->session.watches_for_room = !member->session.over_ip;
     if (verdict->outcome == ISM_JOB_FINISHED)
         ism_hub_member_send(member, (struct ism_control_message){.type = ISM_MESSAGE_FINISHED});
     else if (verdict->outcome == ISM_JOB_EXITED)
@@ -102,20 +104,22 @@ static void lose(struct ism_hub_member *member)
     char reason[ISM_REASON_MAX];
     struct ism_text text = ism_text_over(reason, sizeof reason);
     const int status =
-        hub->over ? 0 : ism_describe_loss(&text, member->pe, &member->socket, &member->process);
+        hub->over ? 0 : ism_describe_loss(&text, member->pe, &member->session, &member->process);
+    if (!hub->hosts_are_named)
+        ism_describe_place(&text, member->pe, &member->session);
     disconnect_member(member);
     ism_hub_end(hub,
                 (struct ism_verdict){ISM_JOB_FAILED, ISM_ERR_PEER, status, member->pe, reason});
 }
 
-/* False if the framed socket has ended. */
+/* False if the session has ended. */
 static bool serve_all(struct ism_hub_member *member)
 {
     struct ism_control_message message;
     enum ism_receipt receipt;
-    while ((receipt = ism_framed_socket_receive(&member->socket, &message)) == ISM_RECEIVED) {
+    while ((receipt = ism_session_receive(&member->session, &message)) == ISM_RECEIVED) {
         if (!member->hub->over && !ism_hub_serve(member, &message)) {
-            member->socket.error = EPROTO;
+            member->session.error = EPROTO;
             return false;
         }
     }
@@ -125,12 +129,33 @@ static bool serve_all(struct ism_hub_member *member)
 static void member_ready(void *subject)
 {
     struct ism_hub_member *member = subject;
-    if (!serve_all(member))
+    if (!serve_all(member)) {
         lose(member);
-    else if (ism_framed_socket_flush(&member->socket) && member->hub->over)
+        return;
+    }
+    ism_session_flush(&member->session);
+    if (member->hub->over && has_been_told(member))
         disconnect_member(member);
-    else
-        watch_member(member);
+}
+
+static void check_members(struct ism_hub *hub, uint64_t now)
+{
+    for (struct ism_hub_member *member = hub->members; member < hub->members + hub->n_pes;
+         member++) {
+        if (!member->connected || !member->session.over_ip)
+            continue;
+        ism_session_check(&member->session, now);
+        if (member->session.ended || hub->over)
+            member_ready(member);
+    }
+}
+
+/* A job that has finished must not fail for an outage at its very end. */
+static void hang_up(struct ism_hub *hub)
+{
+    for (int pe = 0; pe < hub->n_pes; pe++)
+        if (hub->verdict.outcome != ISM_JOB_FINISHED || !hub->members[pe].session.over_ip)
+            disconnect_member(&hub->members[pe]);
 }
 
 struct ism_hub *ism_hub_create(int n_pes, const struct ism_hub_host *host)
@@ -146,9 +171,10 @@ struct ism_hub *ism_hub_create(int n_pes, const struct ism_hub_host *host)
     hub->host = *host;
     hub->n_pes = n_pes;
     hub->members = members;
-    for (int pe = 0; pe < n_pes; pe++)
-        members[pe] = (struct ism_hub_member){
-            .hub = hub, .pe = pe, .socket.fd = -1, .watch = {member_ready, &members[pe], 0}};
+    for (int pe = 0; pe < n_pes; pe++) {
+        members[pe] = (struct ism_hub_member){.hub = hub, .pe = pe};
+        ism_session_init(&members[pe].session);
+    }
     return hub;
 }
 
@@ -248,8 +274,11 @@ void ism_hub_admit(struct ism_hub *hub, const struct ism_hello *hello,
 {
     struct ism_hub_member *member = &hub->members[hello->pe];
     member->state = ISM_MEMBER_TAKEN;
-    member->socket = socket;
-    member->socket.payload_max = ISM_MEMBER_PAYLOAD_MAX;
+    member->connected = true;
+    const bool watched = ism_session_start(
+        &member->session, socket,
+        &(struct ism_session_config){
+            ISM_MEMBER_PAYLOAD_MAX, hello->outage, hub->host.loop, {member_ready, member, 0}});
     member->process = process;
     hub->n_joined++;
     hub->n_connected++;
@@ -260,7 +289,7 @@ void ism_hub_admit(struct ism_hub *hub, const struct ism_hello *hello,
 
     if (hub->over) {
         tell_verdict(member);
-    } else if (!watch_member(member)) {
+    } else if (!watched) {
         ism_hub_fail(hub, ISM_ERR_SYSTEM, member->pe,
                      "epoll cannot watch another PE; raise fs.epoll.max_user_watches");
     } else if (hub->n_joined == hub->n_pes) {
@@ -271,8 +300,11 @@ void ism_hub_admit(struct ism_hub *hub, const struct ism_hello *hello,
 void ism_hub_readmit(struct ism_hub *hub, const struct ism_hello *hello,
                      struct ism_framed_socket socket)
 {
-    (void)hub, (void)hello;
-    ism_framed_socket_close(&socket); /* one connection serves a PE */
+    struct ism_hub_member *member = &hub->members[hello->pe];
+    if (member->connected && member->session.over_ip)
+        ism_session_add(&member->session, socket, false);
+    else
+        ism_framed_socket_close(&socket);
 }
 
 void ism_hub_process_ended(struct ism_hub *hub, int pe, pid_t pid, int wait_status)
@@ -287,7 +319,7 @@ void ism_hub_process_ended(struct ism_hub *hub, int pe, pid_t pid, int wait_stat
         status = ism_describe_end(&text, pe, wait_status);
         ism_text_add(&text, "; it never joined the job, and other PEs wait for it in init");
     } else if (member->process.pid != pid && wait_status == 0) {
-        return; /* a wrapper, whose program lives on or has a framed socket that tells */
+        return; /* a wrapper, whose program lives on or has a session that tells */
     } else {
         serve_all(member); /* it may have ended the job on purpose */
         status = ism_describe_early_end(&text, pe, wait_status);
@@ -347,16 +379,14 @@ uint64_t ism_hub_advance(struct ism_hub *hub)
         ism_hub_judge_leavers(hub);
     if (!hub->over && is_due(&hub->stall.answer_by, now))
         ism_hub_report_stall(hub);
-    if (!hub->over && is_due(&hub->check_at, now)) {
-        for (int pe = 0; pe < hub->n_pes; pe++)
-            ism_framed_socket_check(&hub->members[pe].socket);
+    if (is_due(&hub->check_at, now)) {
+        check_members(hub, now);
         hub->check_at = now + ISM_SECOND;
     }
     if (is_due(&hub->hang_up_at, now))
-        for (int pe = 0; pe < hub->n_pes; pe++)
-            disconnect_member(&hub->members[pe]);
+        hang_up(hub);
     if (hub->over)
-        return hub->hang_up_at;
+        return ism_earlier(hub->hang_up_at, hub->check_at);
     return ism_earlier(ism_earlier(ism_earlier(hub->join_by, hub->remind_at), hub->leave_by),
                        ism_earlier(hub->stall.answer_by, hub->check_at));
 }

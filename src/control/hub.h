@@ -1,4 +1,4 @@
-/* The hub of one job: it holds a framed socket to every PE, serves their exchanges and decides how
+/* The hub of one job: it holds a session with every PE, serves their exchanges and decides how
  * the job ends. It never blocks. Its host, oshrun or a thread of PE 0, runs the loop and brings the
  * PEs. */
 #ifndef ISM_CONTROL_HUB_H

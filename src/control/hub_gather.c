@@ -69,6 +69,7 @@ static bool answer_replica(struct ism_hub *hub, const char *key)
     size_t end = (size_t)hub->n_pes * sizeof(struct ism_replica_entry);
     size_t size = end;
     bool changed = false;
+    hub->hosts_are_named = true;
     for (int pe = 0; pe < hub->n_pes; pe++) {
         const struct ism_store_entry *entry = ism_store_entry(&hub->store, pe, key);
         if (entry == NULL)

@@ -20,8 +20,8 @@ struct ism_hub_member {
     struct ism_hub *hub;
     int pe;
     enum ism_hub_member_state state;
-    struct ism_framed_socket socket;
-    struct ism_watch watch;
+    bool connected;
+    struct ism_session session;
     struct ism_process process;
     uint32_t gather_id;
     bool wants_result;
@@ -55,6 +55,7 @@ struct ism_hub {
         struct ism_blob *all;
     } gather;
     struct ism_store store;
+    bool hosts_are_named; /* PEs replicate their hosts' names before anything else */
     int n_closing;
     int first_closing;
     int n_leaving;

@@ -55,6 +55,10 @@ enum ism_message_type {
     ISM_MESSAGE_ABANDONED, /* likewise */
     ISM_MESSAGE_EXIT,      /* value: the exit status; a reason, likewise */
     ISM_MESSAGE_FINISHED,
+    /* From either, about one connection of a session. These have no number. */
+    ISM_MESSAGE_RESUME,  /* the first on a further connection; id: the next message's number */
+    ISM_MESSAGE_CONFIRM, /* id: how many messages have come */
+    ISM_MESSAGE_RETIRE,  /* the last */
     ISM_MESSAGE_TYPE_END
 };
 
@@ -94,6 +98,7 @@ struct ism_hello {
     uint64_t timeout;   /* nanoseconds that it waits for the others to join; 0: for ever */
     uint64_t waited;    /* how much of that has passed */
     uint64_t remind;    /* nanoseconds after which the missing are named; 0: never */
+    uint64_t outage;    /* nanoseconds that it may be out of reach; 0: for ever */
     uint64_t job;       /* tells apart jobs that search for their hub; else 0 */
     uint64_t ticket;    /* of a PE that has joined and connects again; else 0 */
     unsigned char nonce[ISM_NONCE_SIZE];

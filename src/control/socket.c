@@ -4,8 +4,8 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/sockios.h>
+#include <linux/tcp.h> /* the C library's tcp_info lacks the counts of packets */
 #include <netinet/in.h>
-#include <netinet/tcp.h>
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
@@ -16,11 +16,14 @@
 #include <unistd.h>
 
 #include "base/compiler.h"
+#include "base/ip_address.h"
+#include "base/proc.h"
 
 enum {
     LISTED_MAX = 1 << 17,
     PROBE_AFTER_SECONDS = 2,
-    CUT_AFTER_SECONDS = 7
+    MOST_PROBES = 127, /* the kernel's limit; the session judges long before */
+    STATE_ESTABLISHED = 1
 };
 
 enum role {
@@ -152,6 +155,26 @@ int ism_socket_open(int family)
     return own_and_unlock(socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
 }
 
+int ism_socket_dial(const struct sockaddr_storage *address)
+{
+    /* Every IP path carries segments of this size. So a path that drops large packets, as when the
+     * MTUs on it differ, still brings the news that the data does not arrive. */
+    const int smallest_segment = 536;
+    const int on = 1;
+    const int fd = ism_socket_open(address->ss_family);
+    if (fd < 0)
+        return -1;
+    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+    setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on); /* never in PE 0's way */
+    if (!ism_address_is_loopback(address))
+        setsockopt(fd, IPPROTO_TCP, TCP_MAXSEG, &smallest_segment, sizeof smallest_segment);
+    if (connect(fd, (const struct sockaddr *)address, ism_address_size(address)) == 0 ||
+        errno == EINPROGRESS)
+        return fd;
+    ism_socket_close(fd);
+    return -1;
+}
+
 int ism_socket_accept(int listen_fd)
 {
     lock_list();
@@ -229,7 +252,7 @@ void ism_socket_keep_watch(int fd)
         int level, name, value;
     } options[] = {{IPPROTO_TCP, TCP_KEEPIDLE, PROBE_AFTER_SECONDS},
                    {IPPROTO_TCP, TCP_KEEPINTVL, 1},
-                   {IPPROTO_TCP, TCP_KEEPCNT, CUT_AFTER_SECONDS - PROBE_AFTER_SECONDS},
+                   {IPPROTO_TCP, TCP_KEEPCNT, MOST_PROBES},
                    {SOL_SOCKET, SO_KEEPALIVE, 1},
                    {SOL_SOCKET, SO_OOBINLINE, 1}};
     for (size_t i = 0; i < ISM_COUNT_OF(options); i++)
@@ -237,17 +260,52 @@ void ism_socket_keep_watch(int fd)
     change_role(fd, WATCHED);
 }
 
-/* Keepalive rests while data is outstanding. TCP_USER_TIMEOUT would cover that time, but it also
- * ends the connection to a stopped process whose receive buffer is full. */
-bool ism_socket_is_cut(int fd, bool *idle)
+static bool read_info(int fd, struct tcp_info *info)
+{
+    socklen_t size = sizeof *info;
+    return getsockopt(fd, IPPROTO_TCP, TCP_INFO, info, &size) == 0 &&
+           size >= offsetof(struct tcp_info, tcpi_segs_in) + sizeof info->tcpi_segs_in;
+}
+
+/* Where the kernel cannot tell, the connection counts as alive until the kernel gives it up. */
+bool ism_socket_has_heard(int fd, uint32_t *packets)
+{
+    struct tcp_info info;
+    if (!read_info(fd, &info))
+        return true;
+    const bool heard = info.tcpi_segs_in != *packets && info.tcpi_state == STATE_ESTABLISHED;
+    *packets = info.tcpi_segs_in;
+    return heard;
+}
+
+struct host_search {
+    struct sockaddr_storage host;
+    uint64_t silence;
+};
+
+static void examine(int fd, void *context)
+{
+    struct host_search *search = context;
+    struct tcp_info info;
+    if (!read_info(fd, &info) || info.tcpi_state != STATE_ESTABLISHED)
+        return;
+    const struct sockaddr_storage peer = ism_peer_address_of(fd);
+    const uint64_t silence = info.tcpi_last_ack_recv * ISM_MILLISECOND;
+    if (ism_same_host_address(&peer, &search->host) && silence < search->silence)
+        search->silence = silence;
+}
+
+uint64_t ism_socket_host_silence(int fd)
+{
+    struct host_search search = {ism_peer_address_of(fd), UINT64_MAX};
+    ism_proc_each("/proc/self/fd", examine, &search);
+    return search.silence;
+}
+
+bool ism_socket_is_drained(int fd)
 {
     int outstanding = 0;
-    *idle = ioctl(fd, SIOCOUTQ, &outstanding) != 0 || outstanding == 0;
-    struct tcp_info info;
-    socklen_t size = sizeof info;
-    return !*idle && getsockopt(fd, IPPROTO_TCP, TCP_INFO, &info, &size) == 0 &&
-           info.tcpi_last_ack_recv >= CUT_AFTER_SECONDS * 1000 &&
-           (info.tcpi_retransmits >= 2 || info.tcpi_probes >= 2);
+    return ioctl(fd, SIOCOUTQ, &outstanding) != 0 || outstanding == 0;
 }
 
 /* The urgent byte stays in the stream, since out of band a read or a reset would discard it. Once

@@ -5,6 +5,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/socket.h>
 #include <sys/types.h>
 
 #include "base/clock.h"
@@ -14,6 +15,9 @@ int ism_socket_open(int family);
 int ism_socket_accept(int listen_fd);
 int ism_socket_pair(int ends[2]);
 int ism_socket_copy(int fd);
+
+/* Starts to connect to a hub. The socket becomes writable when there is an outcome. */
+int ism_socket_dial(const struct sockaddr_storage *address);
 
 /* Takes charge of a descriptor that is not a connection. Passes -1 through. */
 int ism_socket_adopt(int fd);
@@ -29,8 +33,15 @@ bool ism_socket_claim(int fd);
  * number of a signal that kills this process as urgent data. */
 void ism_socket_keep_watch(int fd);
 
-/* Whether sent data has gone unacknowledged for too long. Sets *idle if none is outstanding. */
-bool ism_socket_is_cut(int fd, bool *idle);
+/* Whether any packet has come since the call that last set *packets. */
+bool ism_socket_has_heard(int fd, uint32_t *packets);
+
+/* Nanoseconds since any connection of this process got something from the address that `fd` leads
+ * to; UINT64_MAX if none has. */
+uint64_t ism_socket_host_silence(int fd);
+
+/* Whether the peer's kernel has all that was sent. */
+bool ism_socket_is_drained(int fd);
 
 /* As recv without waiting, on such a connection. A signal that the peer has said it dies of is kept
  * out of the data, and stored in *fatal_signal. */

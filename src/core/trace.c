@@ -6,10 +6,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/log.h"
 #include "base/numbers.h"
+#include "base/thread.h"
 
 enum {
     MOST_EVENTS = 100000 /* per PE */
@@ -37,19 +39,22 @@ struct ism_trace {
     struct volume *volumes; /* by peer plus one, so that ISM_NO_PEER has the first */
     FILE *timeline;         /* on PE 0 */
     FILE *summary;
+    bool has_summary;
     char path[ISM_SETTING_TEXT_MAX + 16];
 };
 
 static enum ism_status open_files(struct ism_trace *trace, const char *name)
 {
     static atomic_int earlier_jobs; /* a later job must not overwrite their files */
-    const int number = earlier_jobs++;
+    struct stat file;
+    trace->has_summary = stat(name, &file) != 0 || S_ISREG(file.st_mode); /* not /dev/null.csv */
+    const int number = trace->has_summary ? earlier_jobs++ : 0;
     snprintf(trace->path, sizeof trace->path, number == 0 ? "%s" : "%s.%d", name, number);
     char summary_path[sizeof trace->path + 4];
     snprintf(summary_path, sizeof summary_path, "%s.csv", trace->path);
     trace->timeline = fopen(trace->path, "we");
     if (trace->timeline != NULL)
-        trace->summary = fopen(summary_path, "we");
+        trace->summary = fopen(trace->has_summary ? summary_path : "/dev/null", "we");
     if (trace->summary == NULL)
         return ism_system_error(errno, "ISOMEM_TRACE: cannot write %s",
                                 trace->timeline == NULL ? trace->path : summary_path);
@@ -89,7 +94,7 @@ void ism_trace_record(struct ism_trace *trace, const char *name, uint64_t start,
 {
     static _Thread_local pid_t thread;
     if (thread == 0)
-        thread = gettid();
+        thread = ism_thread_id();
     const struct event event = {name,         start, ism_now(), traffic.sent + traffic.fetched,
                                 traffic.peer, thread};
     pthread_mutex_lock(&trace->lock);
@@ -206,7 +211,7 @@ void ism_trace_finish(struct ism_job *job)
     if (fflush(trace->timeline) != 0 || fflush(trace->summary) != 0 || ferror(trace->timeline) ||
         ferror(trace->summary))
         ism_log_errno(errno, "ISOMEM_TRACE: cannot write all of %s", trace->path);
-    else
+    else if (trace->has_summary)
         ism_log_notice("the timeline is in %s, and the bytes between PEs in %s.csv", trace->path,
                        trace->path);
 }

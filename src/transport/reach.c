@@ -89,13 +89,6 @@ static enum ism_status fetch(struct ism_control *control, int pe,
     return ISM_OK;
 }
 
-static struct ism_address_text without_port(const struct sockaddr_storage *address)
-{
-    struct ism_address_text text = ism_address_text(address);
-    text.text[strrchr(text.text, ':') - text.text] = '\0';
-    return text;
-}
-
 /* A route may or may not lead to the first address, so this is no error. */
 static void warn_of_second_address(const struct ism_link_candidates *ours,
                                    const struct sockaddr_storage *local, int peer)
@@ -108,7 +101,8 @@ static void warn_of_second_address(const struct ism_link_candidates *ours,
                 "this host met the job at %s, but UCX listens only on the first address of a "
                 "device, %s, and PE %d is in no subnet with that one; unless a route leads there, "
                 "swap the two addresses, or give one a macvlan device of its own",
-                without_port(local).text, without_port(&first).text, peer);
+                ism_address_text_without_port(local).text,
+                ism_address_text_without_port(&first).text, peer);
 }
 
 enum ism_status ism_reach_survey(struct ism_control *control, const struct ism_settings *settings,

@@ -180,6 +180,22 @@ static void step_lookup(const char *key)
     free(value);
 }
 
+/* Exchanges of every kind, until PE 0 sees the file. */
+static void step_busy(const char *name)
+{
+    bool *done = calloc((size_t)n_pes, sizeof *done);
+    CHECK(done != NULL);
+    while (!done[0]) {
+        step_gather("200");
+        step_publish("20000");
+        step_lookup("20000");
+        pause_for(20 * ISM_MILLISECOND);
+        const bool seen = access(name, F_OK) == 0;
+        expect_success(ism_control_allgather(control, &seen, sizeof seen, done));
+    }
+    free(done);
+}
+
 static void step_cycles(const char *count)
 {
     size_t descriptors = 0;
@@ -306,9 +322,10 @@ static void take_step(const char *step)
     static const struct {
         const char *name;
         void (*take)(const char *argument);
-    } steps[] = {STEP(await), STEP(mark),   STEP(id),      STEP(by_mpi), STEP(revoke), STEP(open),
-                 STEP(doing), STEP(gather), STEP(publish), STEP(lookup), STEP(cycles), STEP(second),
-                 STEP(clog),  STEP(fork),   STEP(raise),   STEP(address)};
+    } steps[] = {STEP(await),   STEP(mark),   STEP(id),     STEP(by_mpi),  STEP(revoke),
+                 STEP(open),    STEP(doing),  STEP(gather), STEP(publish), STEP(lookup),
+                 STEP(cycles),  STEP(second), STEP(clog),   STEP(fork),    STEP(raise),
+                 STEP(address), STEP(busy)};
     const char *argument = strchr(step, '=') != NULL ? strchr(step, '=') + 1 : "";
     for (size_t i = 0; i < ISM_COUNT_OF(steps); i++) {
         if (is(step, steps[i].name)) {
