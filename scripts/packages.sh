@@ -7,7 +7,7 @@ optional="pkg-config libucx-dev libpmix-dev libhwloc-dev libssl-dev"
 peer="openmpi-bin libopenmpi-dev"
 declare -A groups=(
     [build]=""
-    [test]="gcc g++ libc6-dev $optional $peer libcmocka-dev clang lld libclang-rt-dev binutils
+    [test]="gcc g++ libc6-dev $optional $peer libcmocka-dev clang lld libclang-rt-dev libomp-dev binutils
             iproute2 openssl procps jq libxml2-utils valgrind autoconf git dpkg-dev file
             groff-base gdb abigail-tools libjson-c5 mpich libmpich-dev"
     [slow]="slurmctld slurmd slurm-client munge"

@@ -71,6 +71,8 @@
       "Whether shmem_init moves the global variables into shared memory. auto: where the program cannot notice") \
     X("ISOMEM_TRACE", trace_file, output, "", "", \
       "Write a timeline of all PEs to this file") \
+    X("ISOMEM_IGNORE_RACES", ignored_races, text, "", "", \
+      "Races that -fsanitize=shmem is not to report: a list of variables, functions, files and file:line, with wildcards") \
     X("ISOMEM_HCCL_CHIP", hccl_chip, choice, "any", "any|A2|A3|950", \
       "The chip to stand in for: in the SoC name, the cycle counter, and the HCCL engine and protocol pairs") \
     X("ISOMEM_DEVICE_COUNT", device_count, number, "8", "1..16384", \

@@ -185,7 +185,7 @@ static bool is_ignored(const struct ism_source *one, const struct ism_source *ot
                        const char *variable)
 {
     char patterns[ISM_SETTING_TEXT_MAX];
-    const char *setting = getenv("ISOMEM_IGNORE_RACES");
+    const char *setting = getenv("ISOMEM_IGNORE_RACES"); /* a job has checked its length */
     snprintf(patterns, sizeof patterns, "%s", setting != NULL ? setting : "");
     char *rest;
     for (const char *pattern = strtok_r(patterns, ",; \t\n", &rest); pattern != NULL;

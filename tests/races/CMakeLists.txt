@@ -13,5 +13,5 @@ isomem_test(races.threads.clang COMMAND ${rules} 2 threads.c oshcc -O0 -fopenmp 
 
 set(checker ${CMAKE_CURRENT_SOURCE_DIR}/checker.sh)
 isomem_test(races.checker TIMEOUT 300
-  COMMAND ${checker} status unseen_order no_address_space shadow_size flag samples)
+  COMMAND ${checker} status suppression unseen_order no_address_space shadow_size flag samples)
 isomem_test(races.generated COMMAND ${checker} generated TIMEOUT 400 LABELS slow)
