@@ -280,7 +280,7 @@ HcclResult HcclChannelAcquire(HcclComm comm, CommEngine engine, const HcclChanne
 {
     if (descs == NULL || channels == NULL)
         return ism_hccl_refuse_null(call, descs == NULL ? "the list of descriptors" : "channels");
-    struct batch batch = {.engine = engine, .descs = descs, .count = count};
+    struct batch batch = {.engine = ism_engine_meant_by(engine), .descs = descs, .count = count};
     HcclResult result = ism_comm_find(call, comm, &batch.comm);
     if (result != HCCL_SUCCESS)
         return result;

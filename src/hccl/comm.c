@@ -8,6 +8,7 @@
 
 #include "hccl/channel.h"
 #include "hccl/collective_task.h"
+#include "hccl/engine_context.h"
 #include "hccl/graph.h"
 #include "hccl/thread.h"
 #include "transport/shm/commit.h"
@@ -80,6 +81,7 @@ static void free_comm(struct ism_comm *comm)
 {
     ism_handles_drop(NULL, comm, NULL);
     ism_graph_free(comm);
+    ism_engine_contexts_free(comm);
     ism_staging_free(comm->staging);
     free(comm->sub_comms);
     free(comm->channels);

@@ -1,7 +1,8 @@
 /* A communicator: a world of its own, whose PEs are the ranks.
  *
- * Each rank's heap holds the staging area of the collectives, the notifies of every channel that it
- * could have, and then the HCCL buffer. The last two are mapped from the start, but take no memory.
+ * Each rank's heap holds the staging area of the collectives, the locks of reducing transfers, the
+ * notifies of every channel that it could have, and then the HCCL buffer. The last three are mapped
+ * from the start, but take no memory.
  */
 #ifndef ISM_HCCL_COMM_H
 #define ISM_HCCL_COMM_H
@@ -32,10 +33,15 @@ struct ism_comm {
     /* Thread 0's nonblocking transfers over the network, on all channels. */
     _Atomic uint64_t nbi_started;
     _Atomic uint64_t nbi_completed;
+    atomic_bool is_unfenced; /* listed for HcommFenceOnThread(0) */
+    LIST_ENTRY(ism_comm) unfenced_link;
 
     /* Guards all below, and the making of channels. Never held while waiting for a peer's call. */
     pthread_mutex_t lock;
     bool buffer_is_backed;
+    bool buffer_was_cleared;
+    void *engine_contexts; /* a search tree */
+    uint32_t *layers;      /* the lists that the rank graph hands out; made on first use */
     struct ism_hccl_channel **channels; /* by peer and mode; NULL until first asked for */
     void *pairs;                        /* a search tree of the links that were asked for */
     struct ism_hccl_thread *threads;
@@ -78,11 +84,21 @@ static inline size_t ism_channel_number(int peer, unsigned mode)
     return (size_t)peer * ISM_HCCL_MODES + mode;
 }
 
+enum {
+    ISM_HCCL_REDUCE_LOCKS = 64
+};
+
+static inline size_t ism_reduce_lock_offset(size_t lock)
+{
+    return ISM_STAGING_SIZE + lock * ISM_CACHE_LINE;
+}
+
 /* Where in a rank's heap a notify of its channel to `peer` lies. */
 static inline size_t ism_notify_offset(int peer, unsigned mode, uint32_t index)
 {
-    return ISM_STAGING_SIZE + (ism_channel_number(peer, mode) * ISM_HCCL_MAX_NOTIFIES + index) *
-                                  sizeof(struct ism_notify);
+    return ism_reduce_lock_offset(ISM_HCCL_REDUCE_LOCKS) +
+           (ism_channel_number(peer, mode) * ISM_HCCL_MAX_NOTIFIES + index) *
+               sizeof(struct ism_notify);
 }
 
 static inline enum ism_chip ism_comm_chip(const struct ism_comm *comm)

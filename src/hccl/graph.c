@@ -168,6 +168,7 @@ static enum ism_status find_pair(struct ism_comm *comm, const uint32_t ranks[2],
 void ism_graph_free(struct ism_comm *comm)
 {
     tdestroy(comm->pairs, free);
+    free(comm->layers);
 }
 
 HcclResult HcclRankGraphGetLayers(HcclComm comm, uint32_t **layers, uint32_t *count)
@@ -180,6 +181,108 @@ HcclResult HcclRankGraphGetLayers(HcclComm comm, uint32_t **layers, uint32_t *co
     if (result == HCCL_SUCCESS) {
         *layers = all;
         *count = found->job.n_hosts > 1 ? ISM_COUNT_OF(all) : 1;
+    }
+    return result;
+}
+
+/* A layer is cut into instances: hosts, or for the network's one with every rank. */
+struct layer {
+    uint32_t *ranks; /* of the caller's instance */
+    uint32_t n_ranks;
+    uint32_t *sizes; /* of all instances */
+    uint32_t n_instances;
+    CommTopo topology;
+};
+
+/* The number of ranks, all ranks, this host's ranks, and each host's number of ranks. */
+static uint32_t *make_lists(const struct ism_job *job)
+{
+    const size_t n_ranks = (size_t)job->n_pes;
+    uint32_t *lists =
+        calloc(1 + n_ranks + (size_t)job->n_local + (size_t)job->n_hosts, sizeof *lists);
+    if (lists == NULL)
+        return NULL;
+    lists[0] = (uint32_t)n_ranks;
+    uint32_t *local = lists + 1 + n_ranks;
+    for (int rank = 0; rank < job->n_pes; rank++) {
+        lists[1 + rank] = (uint32_t)rank;
+        if (ism_job_shares_host(job, rank))
+            local[job->place_of[rank]] = (uint32_t)rank;
+        local[job->n_local + job->host_of[rank]]++;
+    }
+    return lists;
+}
+
+static HcclResult find_layer(const char *call, HcclComm handle, uint32_t number, bool has_room,
+                             struct layer *layer)
+{
+    if (!has_room)
+        return ism_hccl_refuse_null(call, "the place for a result");
+    struct ism_comm *comm;
+    const HcclResult result = ism_comm_find(call, handle, &comm);
+    if (result != HCCL_SUCCESS)
+        return result;
+    if (number > NETWORK_LAYER)
+        return ism_error(HCCL_E_PARA, "%s: there is no layer %u; use 0 to %d", call, number,
+                         NETWORK_LAYER);
+    const struct ism_job *job = &comm->job;
+    pthread_mutex_lock(&comm->lock);
+    if (comm->layers == NULL)
+        comm->layers = make_lists(job);
+    uint32_t *lists = comm->layers;
+    pthread_mutex_unlock(&comm->lock);
+    if (lists == NULL)
+        return (void)ism_memory_error("the rank graph"), HCCL_E_MEMORY;
+    uint32_t *local = lists + 1 + job->n_pes;
+    if (number == NETWORK_LAYER)
+        *layer = (struct layer){lists + 1, lists[0], lists, 1, COMM_TOPO_CLOS};
+    else
+        *layer = (struct layer){local, (uint32_t)job->n_local, local + job->n_local,
+                                (uint32_t)job->n_hosts,
+                                number == HOST_LAYER ? COMM_TOPO_1DMESH : COMM_TOPO_CLOS};
+    return HCCL_SUCCESS;
+}
+
+HcclResult HcclRankGraphGetRanksByLayer(HcclComm comm, uint32_t layer, uint32_t **ranks,
+                                        uint32_t *count)
+{
+    struct layer found;
+    const HcclResult result =
+        find_layer(__func__, comm, layer, ranks != NULL && count != NULL, &found);
+    if (result == HCCL_SUCCESS) {
+        *ranks = found.ranks;
+        *count = found.n_ranks;
+    }
+    return result;
+}
+
+HcclResult HcclRankGraphGetRankSizeByLayer(HcclComm comm, uint32_t layer, uint32_t *count)
+{
+    struct layer found;
+    const HcclResult result = find_layer(__func__, comm, layer, count != NULL, &found);
+    if (result == HCCL_SUCCESS)
+        *count = found.n_ranks;
+    return result;
+}
+
+HcclResult HcclRankGraphGetTopoTypeByLayer(HcclComm comm, uint32_t layer, CommTopo *topology)
+{
+    struct layer found;
+    const HcclResult result = find_layer(__func__, comm, layer, topology != NULL, &found);
+    if (result == HCCL_SUCCESS)
+        *topology = found.topology;
+    return result;
+}
+
+HcclResult HcclRankGraphGetInstSizeListByLayer(HcclComm comm, uint32_t layer, uint32_t **sizes,
+                                               uint32_t *count)
+{
+    struct layer found;
+    const HcclResult result =
+        find_layer(__func__, comm, layer, sizes != NULL && count != NULL, &found);
+    if (result == HCCL_SUCCESS) {
+        *sizes = found.sizes;
+        *count = found.n_instances;
     }
     return result;
 }

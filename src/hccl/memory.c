@@ -8,19 +8,24 @@
 #include "core/heap.h"
 #include "device/memory.h"
 
-HcclResult HcclGetHcclBuffer(HcclComm comm, void **buffer, uint64_t *size)
+static HcclResult give_buffer(const char *call, HcclComm comm, bool cleared, void **buffer,
+                              uint64_t *size)
 {
     if (buffer == NULL || size == NULL)
-        return ism_hccl_refuse_null(__func__, buffer == NULL ? "buffer" : "size");
+        return ism_hccl_refuse_null(call, buffer == NULL ? "buffer" : "size");
     struct ism_comm *found;
-    const HcclResult result = ism_comm_find(__func__, comm, &found);
+    const HcclResult result = ism_comm_find(call, comm, &found);
     if (result != HCCL_SUCCESS)
         return result;
     pthread_mutex_lock(&found->lock);
+    /* One that this rank has never had is zero, but for what faster peers have rightly written. */
+    if (cleared && found->buffer_is_backed && !found->buffer_was_cleared)
+        memset(ism_comm_buffer(found), 0, found->buffer_size);
+    found->buffer_was_cleared |= cleared;
     const enum ism_status status =
         found->buffer_is_backed
             ? ISM_OK
-            : ism_heap_back(&found->job, __func__, "the HCCL buffer",
+            : ism_heap_back(&found->job, call, "the HCCL buffer",
                             (struct ism_range){found->buffer_offset, found->buffer_size});
     found->buffer_is_backed = status == ISM_OK;
     pthread_mutex_unlock(&found->lock);
@@ -29,6 +34,16 @@ HcclResult HcclGetHcclBuffer(HcclComm comm, void **buffer, uint64_t *size)
         *size = found->buffer_size;
     }
     return ism_hccl_result(status);
+}
+
+HcclResult HcclGetHcclBuffer(HcclComm comm, void **buffer, uint64_t *size)
+{
+    return give_buffer(__func__, comm, false, buffer, size);
+}
+
+HcclResult HcclGetHcclBufferCleared(HcclComm comm, void **buffer, uint64_t *size)
+{
+    return give_buffer(__func__, comm, true, buffer, size);
 }
 
 struct ism_hccl_region ism_hccl_buffer_region(const struct ism_comm *comm, int rank)
@@ -52,18 +67,18 @@ struct ism_hccl_region ism_hccl_region_of(const struct ism_registered *registere
     return region;
 }
 
-/* A peer's access to a bad range would crash one of our threads, far from the mistake. */
-static enum ism_status inspect(const char *call, struct ism_span *memory)
+/* An access to a bad range would crash one of our threads, far from the mistake. */
+static enum ism_status inspect(const char *call, const char *role, struct ism_span *memory)
 {
     if (ism_device_room(memory->base) != 0)
-        return ism_device_check(call, "addr", memory->base, memory->size);
+        return ism_device_check(call, role, memory->base, memory->size);
     const size_t readable = ism_proc_readable(memory->base, memory->size, &memory->writable);
     if (readable == memory->size)
         return ISM_OK;
     return ism_error(ISM_ERR_INVALID,
-                     "%s: of the %zu bytes at %p, only %zu are readable memory; register what this "
+                     "%s: of the %zu bytes at %s %p, only %zu are readable memory; pass what this "
                      "process has allocated",
-                     call, memory->size, (void *)memory->base, readable);
+                     call, memory->size, role, (void *)memory->base, readable);
 }
 
 HcclResult HcclCommMemReg(HcclComm comm, const char *tag, const CommMem *mem, HcclMemHandle *handle)
@@ -90,7 +105,7 @@ HcclResult HcclCommMemReg(HcclComm comm, const char *tag, const CommMem *mem, Hc
     struct ism_span memory = {mem->addr, mem->size, true};
     const struct ism_registered *registered;
     uint64_t created = 0;
-    enum ism_status status = inspect(__func__, &memory);
+    enum ism_status status = inspect(__func__, "addr", &memory);
     if (status == ISM_OK)
         status =
             ism_registry_add(&found->job.registry, __func__, tag, memory, mem->type, &registered);
@@ -125,6 +140,8 @@ enum ism_status ism_hccl_check_local(const char *call, struct ism_comm *comm, co
     if ((offset < comm->buffer_size && bytes <= comm->buffer_size - offset) ||
         ism_registry_find(registry, (struct ism_span){(char *)address, bytes, writes}) != NULL)
         return ISM_OK;
+    if (bytes <= ism_device_room(address))
+        return ISM_OK;
     const struct ism_registered *nearest =
         ism_registry_find(registry, (struct ism_span){(char *)address, 1, false});
     if (offset < comm->buffer_size || nearest != NULL) {
@@ -134,8 +151,10 @@ enum ism_status ism_hccl_check_local(const char *call, struct ism_comm *comm, co
         return ism_hccl_refuse_range(call, role, (uintptr_t)address - region.address, bytes,
                                      &region, comm->job.pe);
     }
-    return ism_error(ISM_ERR_INVALID,
-                     "%s: %s %p is neither in this rank's HCCL buffer nor registered; use "
-                     "HcclGetHcclBuffer, or register it with HcclCommMemReg",
-                     call, role, address);
+    struct ism_span memory = {(char *)address, bytes, true};
+    const enum ism_status status = inspect(call, role, &memory);
+    if (status != ISM_OK || memory.writable || !writes)
+        return status;
+    return ism_error(ISM_ERR_INVALID, "%s: %s %p is read-only; pass writable memory", call, role,
+                     address);
 }

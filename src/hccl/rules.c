@@ -29,6 +29,14 @@ const char *ism_engine_name(CommEngine engine)
     return (unsigned)engine < ISM_COUNT_OF(names) ? names[engine] : "unknown";
 }
 
+HcclResult ism_check_engine(const char *call, CommEngine engine)
+{
+    if ((unsigned)engine <= COMM_ENGINE_CCU)
+        return HCCL_SUCCESS;
+    return ism_error(HCCL_E_PARA, "%s: %d is not an engine; pass a COMM_ENGINE_ constant", call,
+                     (int)engine);
+}
+
 const char *ism_protocol_name(CommProtocol protocol)
 {
     static const char *const names[] = {"HCCS",   "ROCE",   "PCIE", "SIO",       "UB_CTP",

@@ -27,9 +27,17 @@ const char *ism_engine_name(CommEngine engine);
 const char *ism_protocol_name(CommProtocol protocol);
 const char *ism_chip_name(enum ism_chip chip);
 
+HcclResult ism_check_engine(const char *call, CommEngine engine);
+
+/* AICPU is an older name for AICPU_TS. */
+static inline CommEngine ism_engine_meant_by(CommEngine engine)
+{
+    return engine == COMM_ENGINE_AICPU ? COMM_ENGINE_AICPU_TS : engine;
+}
+
 static inline bool ism_engine_has_threads(CommEngine engine)
 {
-    return engine == COMM_ENGINE_CPU_TS || engine == COMM_ENGINE_AICPU_TS;
+    return engine == COMM_ENGINE_CPU_TS || ism_engine_meant_by(engine) == COMM_ENGINE_AICPU_TS;
 }
 
 #endif

@@ -1,6 +1,7 @@
 #include "hccl/task.h"
 
 #include "core/trace.h"
+#include "hccl/reduce.h"
 
 static void explain(const void *subject, struct ism_text *text)
 {
@@ -48,7 +49,9 @@ enum ism_status ism_task_run(const struct ism_hccl_task *task)
         status = await_record(task, peer);
     else if (task->kind == ISM_TASK_LOCAL_RECORD)
         ism_notify_record(task->notify);
-    else
+    else if (task->kind == ISM_TASK_REDUCTION)
+        status = ism_task_reduce(task);
+    else if (task->kind == ISM_TASK_LOCAL_COPY)
         ism_move(operation->address, operation->local, operation->strides.size);
     ism_trace_end(job, operation->call.name, start, (struct ism_traffic){.peer = peer});
     return status;

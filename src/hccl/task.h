@@ -2,13 +2,16 @@
 #ifndef ISM_HCCL_TASK_H
 #define ISM_HCCL_TASK_H
 
+#include "base/reduce.h"
 #include "hccl/channel.h"
 
 enum ism_hccl_task_kind {
     ISM_TASK_OPERATION, /* a transfer or a record on a channel */
     ISM_TASK_WAIT,
     ISM_TASK_LOCAL_RECORD,
-    ISM_TASK_LOCAL_COPY
+    ISM_TASK_LOCAL_COPY,
+    ISM_TASK_REDUCTION, /* on a channel, or as a local copy */
+    ISM_TASK_FENCE      /* does nothing, but nothing overtakes it */
 };
 
 struct ism_hccl_task {
@@ -19,6 +22,8 @@ struct ism_hccl_task {
     struct ism_notify *notify;        /* of a wait or a local record */
     uint32_t index;                   /* of that notify */
     uint32_t seconds;
+    ism_reduce_kernel *reduce;
+    size_t width; /* of the elements that it reduces */
 };
 
 /* Whether it may still be on its way after it has run, until a quiet. */

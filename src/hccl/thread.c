@@ -1,6 +1,7 @@
 #include "hccl/thread.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "device/stream.h"
 
@@ -95,6 +96,32 @@ static enum ism_status end_nbi_run(const char *call, struct ism_comm *comm)
     return status;
 }
 
+/* The communicators in which thread 0 has ever left a transfer under way. */
+static pthread_rwlock_t unfenced_lock = PTHREAD_RWLOCK_INITIALIZER;
+static LIST_HEAD(, ism_comm) unfenced;
+
+static void list_unfenced(struct ism_comm *comm, bool listed)
+{
+    pthread_rwlock_wrlock(&unfenced_lock);
+    if (listed && !comm->is_unfenced)
+        LIST_INSERT_HEAD(&unfenced, comm, unfenced_link);
+    else if (!listed && comm->is_unfenced)
+        LIST_REMOVE(comm, unfenced_link);
+    comm->is_unfenced = listed;
+    pthread_rwlock_unlock(&unfenced_lock);
+}
+
+enum ism_status ism_hccl_fence_thread_zero(const char *call)
+{
+    enum ism_status status = ISM_OK;
+    pthread_rwlock_rdlock(&unfenced_lock);
+    for (struct ism_comm *comm = LIST_FIRST(&unfenced); comm != NULL && status == ISM_OK;
+         comm = LIST_NEXT(comm, unfenced_link))
+        status = end_nbi_run(call, comm);
+    pthread_rwlock_unlock(&unfenced_lock);
+    return status;
+}
+
 /* Of the transfers, only nonblocking ones outlast the call, and no other work may overtake them. */
 static enum ism_status run_at_once(const struct ism_hccl_task *task)
 {
@@ -107,6 +134,8 @@ static enum ism_status run_at_once(const struct ism_hccl_task *task)
         return status;
     if (!task->operation.call.nonblocking)
         return ism_quiet_network(&comm->job, task->operation.call.name, task->channel->peer);
+    if (!comm->is_unfenced)
+        list_unfenced(comm, true);
     comm->nbi_started++;
     return ISM_OK;
 }
@@ -148,6 +177,11 @@ enum ism_status ism_hccl_synchronize(const char *call, struct ism_hccl_thread *t
         status = ism_stream_check_wait(call, stream);
     if (status != ISM_OK)
         return status;
+    if (ism_stream_is_capturing(stream))
+        return ism_error(ISM_ERR_INVALID,
+                         "%s: the thread's stream is being captured, so its work does not run yet; "
+                         "call aclmdlRICaptureEnd first",
+                         call);
     enum ism_status stream_failure = ISM_OK;
     ism_stream_synchronize(call, stream, 0, &stream_failure);
     status = atomic_exchange(&thread->failure, ISM_OK);
@@ -155,6 +189,19 @@ enum ism_status ism_hccl_synchronize(const char *call, struct ism_hccl_thread *t
         return status;
     return ism_error(ISM_ERR_CANCELLED,
                      "%s: other work on the thread's stream has failed; see its message", call);
+}
+
+enum ism_status ism_hccl_fence(const char *call, struct ism_hccl_thread *thread)
+{
+    struct ism_stream *stream;
+    const enum ism_status status = stream_of(call, thread, &stream);
+    if (status != ISM_OK)
+        return status;
+    return ism_stream_is_capturing(stream)
+               ? ism_hccl_submit(thread, &(struct ism_hccl_task){.kind = ISM_TASK_FENCE,
+                                                                 .comm = thread->comm,
+                                                                 .operation.call.name = call})
+               : ism_hccl_synchronize(call, thread);
 }
 
 static void free_newest(struct ism_comm *comm)
@@ -183,6 +230,7 @@ enum ism_status ism_hccl_threads_finish(const char *call, struct ism_comm *comm)
     }
     while (comm->threads != NULL)
         free_newest(comm);
+    list_unfenced(comm, false);
     return failure;
 }
 
@@ -236,11 +284,8 @@ static HcclResult check_request(const char *call, HcclComm handle, CommEngine en
     const HcclResult result = ism_comm_find(call, handle, comm);
     if (result != HCCL_SUCCESS)
         return result;
-    if (!ism_engine_has_threads(engine))
-        return ism_error(HCCL_E_PARA,
-                         "%s: engine %d (%s) has no threads; use COMM_ENGINE_CPU_TS or _AICPU_TS, "
-                         "or pass thread 0 to the Hcomm calls",
-                         call, engine, ism_engine_name(engine));
+    if (ism_check_engine(call, engine) != HCCL_SUCCESS)
+        return HCCL_E_PARA;
     if (notifies > MOST_NOTIFIES)
         return ism_error(HCCL_E_PARA, "%s: %u notifies for a thread; use at most %d", call,
                          notifies, MOST_NOTIFIES);
@@ -255,6 +300,11 @@ HcclResult HcclThreadAcquire(HcclComm comm, CommEngine engine, uint32_t count,
         check_request(__func__, comm, engine, notifies_per_thread, threads, &found);
     if (result != HCCL_SUCCESS)
         return result;
+    if (!ism_engine_has_threads(engine))
+        return ism_error(HCCL_E_PARA,
+                         "%s: engine %d (%s) has no threads; use COMM_ENGINE_CPU_TS or _AICPU_TS, "
+                         "or pass thread 0 to the Hcomm calls",
+                         __func__, engine, ism_engine_name(engine));
     if (count == 0)
         return ism_error(HCCL_E_PARA, "%s: the count is 0; use 1 to %d", __func__, MOST_THREADS);
     pthread_mutex_lock(&found->lock);
@@ -284,4 +334,18 @@ HcclResult HcclThreadAcquireWithStream(HcclComm comm, CommEngine engine, aclrtSt
         found->threads->lent_stream = stream;
     pthread_mutex_unlock(&found->lock);
     return ism_hccl_result(status);
+}
+
+HcclResult HcclThreadExportToCommEngine(HcclComm comm, uint32_t count, const ThreadHandle *threads,
+                                        CommEngine engine, ThreadHandle *exported)
+{
+    if (threads == NULL)
+        return ism_hccl_refuse_null(__func__, "the list of threads");
+    struct ism_comm *found;
+    HcclResult result = check_request(__func__, comm, engine, 0, exported, &found);
+    for (uint32_t i = 0; i < count && result == HCCL_SUCCESS; i++)
+        result = ism_hccl_thread_find(__func__, found, threads[i], &(struct ism_hccl_thread *){0});
+    if (result == HCCL_SUCCESS)
+        memmove(exported, threads, count * sizeof *threads);
+    return result;
 }

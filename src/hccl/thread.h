@@ -31,7 +31,13 @@ enum ism_status ism_hccl_submit(struct ism_hccl_thread *thread, const struct ism
 /* Waits until the queued work is complete, and returns its first failure, once. */
 enum ism_status ism_hccl_synchronize(const char *call, struct ism_hccl_thread *thread);
 
-/* The same for all of a communicator's threads, which it then frees. */
+/* The same, but a graph that is being captured gets a task that keeps the order. */
+enum ism_status ism_hccl_fence(const char *call, struct ism_hccl_thread *thread);
+
+/* Completes what thread 0 has started, in every communicator. */
+enum ism_status ism_hccl_fence_thread_zero(const char *call);
+
+/* Waits for all of a communicator's threads, which it then frees. */
 enum ism_status ism_hccl_threads_finish(const char *call, struct ism_comm *comm);
 
 #endif

@@ -1,4 +1,4 @@
-isomem_test_program(hccl_rank harness.c channels.c collectives.c communicators.c data.c mistakes.c
+isomem_test_program(hccl_rank harness.c channels.c collectives.c communicators.c data.c mistakes.c operators.c
   INTERNAL)
 target_include_directories(hccl_rank PRIVATE ${PROJECT_SOURCE_DIR}/include/aclshmem)
 
@@ -10,7 +10,7 @@ function(hccl_job part ranks)
 endfunction()
 
 foreach(part transfers registered notifies modes any_order failed_batch equal_regions ranges
-             read_only)
+             read_only reductions notifying batches captured)
   hccl_job(${part} 3 LABELS sanitize)
   hccl_job(${part} 3 PER_HOST 1)
 endforeach()
@@ -30,6 +30,15 @@ hccl_job(several 3 PER_HOST 1)
 hccl_job(lazy_buffer 2)
 hccl_job(arguments 2 LABELS sanitize)
 hccl_job(failed_starts 2)
+hccl_job(reductions 1)
+hccl_job(shared_sums 4 LABELS sanitize)
+hccl_job(shared_sums 4 PER_HOST 2)
+hccl_job(shared_sums 1 LABELS threads)
+hccl_job(contexts 1 LABELS sanitize)
+hccl_job(layers 2)
+hccl_job(layers 3 PER_HOST 2 LABELS sanitize)
+hccl_job(rank_threads 1 LABELS sanitize)
+hccl_job(rank_threads 1 PER_HOST 2)
 
 foreach(ranks 1 2 8)
   hccl_job(collectives ${ranks})

@@ -28,7 +28,8 @@ static void try_pairs(HcclComm comm, const struct table *first, size_t count,
     for (CommEngine engine = COMM_ENGINE_RESERVED; engine <= COMM_ENGINE_CCU; engine++) {
         unsigned protocols = 0;
         for (size_t i = 0; i < count && engine >= 0; i++)
-            protocols |= first[i].protocols[engine];
+            protocols |=
+                first[i].protocols[engine == COMM_ENGINE_AICPU ? COMM_ENGINE_AICPU_TS : engine];
         for (CommProtocol protocol = COMM_PROTOCOL_RESERVED; protocol <= COMM_PROTOCOL_UBG;
              protocol++) {
             const HcclChannelDesc desc = describe(next, protocol);

@@ -156,7 +156,6 @@ void part_ranges(void)
 {
     static const char constant[64] = "constant";
     char small[100] = {0};
-    char private[8] = {0};
     HcclComm comm = open_comm();
     HcclMemHandle handles[] = {register_memory(comm, "small", small, sizeof small),
                                register_memory(comm, "constant", constant, sizeof constant)};
@@ -184,8 +183,10 @@ void part_ranges(void)
             "dst runs past \"small\"");
     REFUSED(HcommWriteOnThread(thread, channel, remote - 8, own, 8), HCCL_E_PARA,
             "dst .* is in no memory that rank . offers");
-    REFUSED(HcommWriteOnThread(thread, channel, remote, private, 8), HCCL_E_PARA,
-            "src .* nor registered.*HcclCommMemReg");
+    REFUSED(HcommWriteOnThread(thread, channel, remote, (void *)16, 8), HCCL_E_PARA,
+            "8 bytes at src 0x10, only 0 are readable");
+    REFUSED(HcommReadOnThread(thread, channel, "a literal", remote, 8), HCCL_E_PARA,
+            "dst .* is read-only");
     REFUSED(HcommWriteOnThread(thread, channel, mems[2].addr, own, 8), HCCL_E_PARA, "read-only");
     REFUSED(HcommReadOnThread(thread, channel, (void *)constant, remote, 8), HCCL_E_PARA,
             "read-only");
