@@ -31,7 +31,8 @@ passes() {
 # The part failed_starts is missing, since it names links of its own.
 case_between_hosts() {
     ISOMEM_PES_PER_HOST=1 passes transfers registered read_only notifies modes links any_order \
-        failed_batch equal_regions large_batch concurrent several streams ranges
+        failed_batch equal_regions large_batch concurrent several streams ranges notifying batches \
+        captured
 }
 
 case_on_one_host() { passes served read_only kernels exit_quiet chips lazy_buffer arguments; }
