@@ -1,5 +1,6 @@
-/* CANN SHMEM for host code, in C or C++. Kernels live in source files of their own, which include
- * aclshmem_kernel.h instead: some of their calls have the same names and other signatures. */
+/* CANN SHMEM for host code, in C or C++, and under aclcc for AscendC kernels too. Kernels in C
+ * include aclshmem_kernel.h instead: some of their calls have the same names and other signatures.
+ */
 #ifndef ISOMEM_ACLSHMEM_H
 #define ISOMEM_ACLSHMEM_H
 
@@ -19,6 +20,9 @@
 /* After aclshmem_kernel.h, the kernel's waits and tests stand. */
 #ifndef ISOMEM_ACLSHMEM_KERNEL_H
 #include "host/data_plane/shmem_host_p2p_sync.h"
+#ifdef __CCE_AICORE__
+#include "ascendc/shmem_device.h"
+#endif
 #endif
 
 #endif

@@ -114,6 +114,15 @@ ISM_INLINE void ism_fence_release(void)
 #endif
 }
 
+ISM_INLINE void ism_fence_acquire_release(void)
+{
+#ifdef __SANITIZE_THREAD__
+    ism_fence_full();
+#else
+    __atomic_thread_fence(__ATOMIC_ACQ_REL);
+#endif
+}
+
 /* Writes a fetched value into a variable of `width` bytes. */
 ISM_INLINE void ism_atomic_store(void *target, unsigned width, uint64_t value)
 {

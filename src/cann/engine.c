@@ -2,7 +2,9 @@
 #include "base/log.h"
 #include "cann/engine_rules.h"
 #include "cann/operations.h"
+#include "cann/staging.h"
 #include "cann/team_call.h"
+#include "cann/vector_core.h"
 #include "device/memory.h"
 #include "device/view.h"
 
@@ -63,7 +65,7 @@ static bool is_own_device_memory(struct ism_caller caller, const struct ism_engi
 
 /* MTE and SDMA, whose peer is on this host. */
 static enum ism_status copy_rows(struct ism_caller caller, const struct ism_engine_move *move,
-                                 const struct ism_strides *rows)
+                                 const struct ism_strides *rows, size_t width)
 {
     const struct ism_call call = move->call;
     struct ism_operation operation = {.kind = move->is_put ? ISM_PUT : ISM_GET,
@@ -82,7 +84,17 @@ static enum ism_status copy_rows(struct ism_caller caller, const struct ism_engi
         ism_block_await_copies(caller.block); /* the engine keeps its order */
     }
     ism_block_guard(caller.block, call.name, call.pe);
-    return ism_execute(caller.job, &operation);
+    if (move->engine == ACLSHMEM_DATA_OP_SDMA || (move->local_is_scratch && !move->is_put))
+        return ism_execute(caller.job, &operation);
+    const enum ism_status status = ism_execute_to_gm(caller, &operation);
+    if (caller.block->staging != NULL) {
+        const char *source =
+            move->is_put ? move->local : ism_operation_pointer(caller.job, &operation);
+        ism_pass_through_staging(caller.block, call.name,
+                                 source + (ptrdiff_t)(rows->blocks - 1) * rows->source_stride,
+                                 rows->size, width);
+    }
+    return status;
 }
 
 static enum ism_status transfer(struct ism_caller caller, const struct ism_engine_move *move,
@@ -93,7 +105,8 @@ static enum ism_status transfer(struct ism_caller caller, const struct ism_engin
         return copy_rows(caller, move,
                          &(struct ism_strides){rows.length * width, rows.repeat,
                                                (ptrdiff_t)(rows.dst_ld * width),
-                                               (ptrdiff_t)(rows.src_ld * width)});
+                                               (ptrdiff_t)(rows.src_ld * width)},
+                         width);
     struct ism_call call = move->call;
     call.nonblocking = ism_may_outlast_call(move->local);
     ism_guard_copy(caller, call);
@@ -103,17 +116,52 @@ static enum ism_status transfer(struct ism_caller caller, const struct ism_engin
     return (move->is_put ? ism_put_strided : ism_get_strided)(caller.job, call, dst, src, &layout);
 }
 
+/* The local operand of an MTE copy that is not staged. */
+static void *find_in_ub(struct ism_block *block, const char *call, bool is_put, const void *operand,
+                        size_t width, non_contiguous_copy_param rows)
+{
+    struct ism_ub_use use =
+        ism_ub_use_of(call, is_put ? "src" : "dst", is_put ? ISOMEM_PIPE_MTE3 : ISOMEM_PIPE_MTE2,
+                      !is_put, rows.length * width);
+    use.rows = rows.repeat;
+    use.pitch = (is_put ? rows.src_ld : rows.dst_ld) * width;
+    if (block->core != NULL && use.rows > 1 && use.pitch % ISOMEM_UB_BLOCK != 0)
+        ISM_CORE_FAULT(block, call, operand,
+                       "the rows of %s lie %zu bytes apart, so some are "
+                       "misaligned; in the UB each must be aligned to %d bytes",
+                       use.role, use.pitch, ISOMEM_UB_BLOCK);
+    return ism_ub_access(block, (isomem_operand_t){(uintptr_t)operand, 0}, use);
+}
+
 void isomem_engine_move(const char *call, int engine, int direction, void *dst, const void *src,
                         size_t width, non_contiguous_copy_param rows, int pe)
 {
     const struct ism_caller caller = ism_enter_kernel(call);
     if (caller.block == NULL)
         return;
+    struct ism_block *block = caller.block;
+    const bool is_put = (direction & ISOMEM_GET) == 0;
+    if (engine == ISOMEM_BEST_ROUTE && ism_goes_by_mte(block, pe))
+        engine = ACLSHMEM_DATA_OP_MTE;
+    if (engine == ACLSHMEM_DATA_OP_MTE && block->core != NULL && block->staging == NULL &&
+        (direction & ISOMEM_LOCAL_IS_SCRATCH) == 0) {
+        const uintptr_t local = (uintptr_t)(is_put ? src : dst);
+        if (isomem_ub_offset(local) != local)
+            direction |= ISOMEM_LOCAL_IS_SCRATCH;
+        else
+            ism_stage_by_default(call);
+    }
+    if ((direction & ISOMEM_LOCAL_IS_SCRATCH) != 0 && rows.repeat != 0 && rows.length != 0) {
+        void *local = find_in_ub(block, call, is_put, is_put ? src : dst, width, rows);
+        src = is_put ? local : src;
+        dst = is_put ? dst : local;
+    }
     const struct ism_engine_move move =
         describe(call_by(call, engine, pe), engine, direction, dst, src, width, rows);
     enum ism_status status = ism_engine_check_move(caller, &move);
     if (status == ISM_OK && move.remote_size != 0)
         status = transfer(caller, &move, dst, src, width, rows);
+    block->staging = NULL;
     ism_leave(caller, (struct ism_site){call, move.remote, pe}, status);
 }
 
@@ -130,6 +178,32 @@ void isomem_engine_put_signal(const char *call, void *dst, const void *src, size
     const struct ism_atomic update = {
         .op = ISM_ATOMIC_SET, .width = sizeof *sig, .operand = signal};
     ism_cann_put_signal(move.call, dst, src, count, width, sig, &update);
+}
+
+void isomem_engine_relay(const char *call, int pe, int relay_pe)
+{
+    if (!admit(call, ACLSHMEM_DATA_OP_UDMA, NULL, relay_pe))
+        return;
+    const int me = ism_instance_here()->job.pe;
+    if (pe == me || relay_pe == me || relay_pe == pe)
+        ISM_CORE_FAULT(ism_running_block, call, NULL,
+                       "the caller, pe and relay_pe are %d, %d and "
+                       "%d; all three must differ",
+                       me, pe, relay_pe);
+}
+
+void isomem_engine_cache_hint(const char *call, const void *src, size_t size, bool is_prefetch)
+{
+    if (!admit(call, ACLSHMEM_DATA_OP_SDMA, src, ism_instance_here()->job.pe))
+        return;
+    const struct ism_caller caller = ism_enter();
+    if (!is_prefetch)
+        ISM_CORE_FAULT(caller.block, call, src, "%s",
+                       "an NPU has no such cache operation; use CMO_TYPE_PREFETCH");
+    enum ism_status status = ism_check_local(caller.job, call, "src", src, size);
+    if (status == ISM_OK)
+        status = ism_check_private(caller, call, "src", src, size);
+    ism_leave(caller, (struct ism_site){call, src, ISM_NO_PEER}, status);
 }
 
 void isomem_engine_batch(const char *call, aclshmemx_submit_state_t *state, bool submit)

@@ -5,6 +5,15 @@
 #include "aclshmem/device/shmem_device_entry.h"
 #include "cann/caller.h"
 
+struct ism_engine {
+    const char *name;
+    uint32_t least_buffer;
+    aclshmem_ub_config_t default_buffer;
+};
+
+/* By ACLSHMEM_DATA_OP_ value. */
+extern const struct ism_engine ism_engines[ACLSHMEM_DATA_OP_MAX + 1] ISM_HIDDEN;
+
 /* One transfer, from this PE's side. */
 struct ism_engine_move {
     int engine;

@@ -2,6 +2,7 @@
 #include "aclshmem/host/data_plane/shmem_host_rma.h"
 #include "cann/engine_rules.h"
 #include "cann/operations.h"
+#include "cann/staging.h"
 
 /* The shortest way for the host: both sides are known to fit, and the peer is mapped. */
 ISM_INLINE bool map_for_host(const void *remote, const void *local, size_t size, int pe,
@@ -19,6 +20,12 @@ static ISM_NOINLINE void route(router_move *move, struct ism_call call, void *ds
                                size_t count, size_t width)
 {
     const bool is_put = move == ism_put;
+    if (ism_goes_by_mte(ism_running_block, call.pe) && count <= UINT32_MAX) {
+        isomem_engine_move(
+            call.name, ISOMEM_BEST_ROUTE, is_put ? ISOMEM_PUT : ISOMEM_GET, dst, src, width,
+            (non_contiguous_copy_param){.repeat = 1, .length = (uint32_t)count}, call.pe);
+        return;
+    }
     const struct ism_caller caller = ism_enter();
     call.nonblocking &= ism_may_outlast_call(is_put ? src : dst);
     enum ism_status status = ism_check_private(caller, call.name, is_put ? "src" : "dst",

@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "cann/engine_rules.h"
 #include "cann/operations.h"
+#include "cann/staging.h"
 #include "core/race.h"
 #include "device/memory.h"
 
@@ -58,6 +59,13 @@ void ism_cann_put_signal(struct ism_call call, void *dst, const void *src, size_
     call.nonblocking &= ism_may_outlast_call(src);
     enum ism_status status =
         ism_check_private(caller, call.name, "src", src, ism_bytes(count, width));
+    if (status == ISM_OK && src != NULL && ism_goes_by_mte(caller.block, call.pe) &&
+        isomem_ub_offset((uintptr_t)src) == (uintptr_t)src) {
+        ism_stage_by_default(call.name);
+        ism_guard_copy(caller, call);
+        ism_pass_through_staging(caller.block, call.name, src, count * width, width);
+        caller.block->staging = NULL;
+    }
     if (status == ISM_OK && is_local_signal(caller.job, call, signal)) {
         status = put_with_local_signal(caller, call, dst, src, count, width, signal, update);
     } else if (status == ISM_OK) {

@@ -8,12 +8,16 @@
 #define ISOMEM_SCRATCH_SIZE (192U * 1024U)
 #define ISOMEM_CYCLES_PER_MICROSECOND 50
 
+#if defined(__CCE_AICORE__) && !defined(ISOMEM_ACLSHMEM_KERNEL_H)
+#define ISOMEM_ASCENDC
+#else
 /* There is one address space and one kind of core. */
 #define __gm__
 #define __ubuf__
 #define __aicore__
 #define ACLSHMEM_DEVICE static inline
 typedef uint8_t *GM_ADDR;
+#endif
 typedef isomem_half_t half;
 typedef isomem_bfloat16_t bfloat16_t;
 

@@ -2,17 +2,20 @@
  * argument once. Arguments in brackets are optional, and `sync_id` has no effect.
  *
  * An engine other than MTE must be in the instance's data_op_engine_type. `buf` points into this
- * block's scratch, which holds `ub_size` bytes from there. `n` counts elements. The buffers stay in
- * use until the engine's quiet, aclshmem_quiet, a barrier or the kernel's end. What would go wrong
- * on an NPU is a fault; but any number of blocks may use any engine at once. */
+ * block's scratch, at a multiple of 32, and its `ub_size` bytes are overwritten. `n` counts
+ * elements. The buffers stay in use until the engine's quiet, aclshmem_quiet, a barrier or the
+ * kernel's end. What would go wrong on an NPU is a fault; but any number of blocks may use any
+ * engine at once. */
 #ifndef ISOMEM_SHMEM_DEVICE_ENGINE_H
 #define ISOMEM_SHMEM_DEVICE_ENGINE_H
 
+#include "device/shmem_device_block.h"
 #include "device/shmem_device_entry.h"
 #include "host/data_plane/shmem_host_rma.h"
 #include "host/data_plane/shmem_host_so.h"
 
 /* clang-format off */
+#ifndef ISOMEM_ASCENDC /* whose templates are in ascendc/shmem_engines.h */
 
 /* MTE: this block's own loads and stores, to a PE of this host. `n` may be a
  * non_contiguous_copy_param. In the short form the local operand lies in the scratch.
@@ -66,6 +69,7 @@
 #define aclshmemx_udma_put_signal_nbi(...) \
     ISOMEM_BY_COUNT(ISOMEM_SIGNAL_, __VA_ARGS__)("aclshmemx_udma_put_signal_nbi", __VA_ARGS__)
 #define aclshmemx_udma_quiet(pe) isomem_engine_quiet("aclshmemx_udma_quiet", ACLSHMEM_DATA_OP_UDMA, pe)
+#endif
 
 /* The rest is how those calls forward. ISOMEM_BY_COUNT appends the number of arguments to a name,
  * and counts none as one. */

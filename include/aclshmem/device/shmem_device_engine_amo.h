@@ -6,6 +6,7 @@
 #include "device/shmem_device_engine.h"
 
 /* clang-format off */
+#ifndef ISOMEM_ASCENDC /* whose templates are in ascendc/shmem_engines.h */
 #define aclshmemx_mte_atomic_fetch(...) ISOMEM_AMO_FETCH(ISOMEM_BY_MTE, __VA_ARGS__)
 #define aclshmemx_mte_atomic_set(...) ISOMEM_AMO_SET(ISOMEM_BY_MTE, __VA_ARGS__)
 #define aclshmemx_mte_atomic_swap(...) ISOMEM_AMO_SWAP(ISOMEM_BY_MTE, __VA_ARGS__)
@@ -44,6 +45,7 @@
 #define aclshmemx_udma_atomic_fetch_and(...) ISOMEM_AMO_FETCH_AND(ISOMEM_BY_UDMA, __VA_ARGS__)
 #define aclshmemx_udma_atomic_fetch_or(...) ISOMEM_AMO_FETCH_OR(ISOMEM_BY_UDMA, __VA_ARGS__)
 #define aclshmemx_udma_atomic_fetch_xor(...) ISOMEM_AMO_FETCH_XOR(ISOMEM_BY_UDMA, __VA_ARGS__)
+#endif
 
 /* The rest is how those calls forward. */
 #define ISOMEM_BY_MTE(op) "aclshmemx_mte_atomic_" op, ACLSHMEM_DATA_OP_MTE

@@ -51,11 +51,18 @@ typedef enum isomem_atomic_op {
 
 ISOMEM_API_BEGIN
 
-/* Checks an engine's staging buffer. `size` is UINT32_MAX if the call states none. */
+/* Checks an engine's staging buffer, for the next move. `size` is UINT32_MAX if the call states
+ * none. */
 void isomem_engine_buffer(const char *call, int engine, const void *buf, uint32_t size);
 
 void isomem_engine_move(const char *call, int engine, int direction, void *dst, const void *src,
                         size_t width, non_contiguous_copy_param rows, int pe);
+
+/* Checks a relay's PEs; the move that follows goes straight to `pe`. */
+void isomem_engine_relay(const char *call, int pe, int relay_pe);
+
+/* Checks a cache operation, which has no other effect. */
+void isomem_engine_cache_hint(const char *call, const void *src, size_t size, bool is_prefetch);
 
 /* Notes that the last move joined a batch, or with `submit` closed it. */
 void isomem_engine_batch(const char *call, aclshmemx_submit_state_t *state, bool submit);

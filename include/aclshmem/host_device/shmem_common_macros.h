@@ -45,7 +45,24 @@
 #define ISOMEM_SHORT_REAL_MEMBERS(T)                                                               \
     T() = default;                                                                                 \
     inline T(float value);                                                                         \
-    inline operator float() const;
+    inline operator float() const;                                                                 \
+    ISOMEM_VOLATILE_MEMBERS(T)
+#ifdef __CCE_AICORE__ /* there they are built-in types; templates leave the struct trivial */
+#define ISOMEM_VOLATILE_MEMBERS(T)                                                                 \
+    template <int = 0> T(const volatile T &other) : bits(other.bits)                               \
+    {                                                                                              \
+    }                                                                                              \
+    template <int = 0> void operator=(const T &other) volatile                                     \
+    {                                                                                              \
+        bits = other.bits;                                                                         \
+    }                                                                                              \
+    template <int = 0> operator float() const volatile                                             \
+    {                                                                                              \
+        return T(*this);                                                                           \
+    }
+#else
+#define ISOMEM_VOLATILE_MEMBERS(T)
+#endif
 #else
 #define ISOMEM_SHORT_REAL_MEMBERS(T)
 #endif

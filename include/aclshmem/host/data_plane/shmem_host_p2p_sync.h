@@ -21,7 +21,9 @@ ISOMEM_API_BEGIN
                       ISOMEM_DECLARE_SOME)
 ISOMEM_WAIT_TYPES(ISOMEM_DECLARE_HOST_WAITS)
 
+#ifndef __CCE_AICORE__ /* in a file with kernels, their form serves the host too */
 void aclshmem_signal_wait_until(int32_t *sig, int cmp, int32_t value);
+#endif
 
 ISOMEM_API_END
 

@@ -1,0 +1,2 @@
+/* Its names are in ascendc/debug.h. */
+#include "kernel_operator.h"
