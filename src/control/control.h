@@ -1,4 +1,4 @@
-/* The control channel: one connection from every PE to a hub, which is oshrun or a thread of PE 0.
+/* The control channel: a session from every PE to a hub, which is oshrun or a thread of PE 0.
  * It carries start-up exchanges, stall reports and the news that a PE is lost. */
 #ifndef ISM_CONTROL_CONTROL_H
 #define ISM_CONTROL_CONTROL_H

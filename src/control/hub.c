@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 
 #include "base/clock.h"
 #include "base/ip_address.h"
@@ -297,11 +298,20 @@ void ism_hub_admit(struct ism_hub *hub, const struct ism_hello *hello,
     }
 }
 
+/* Second connections must leave descriptors to the program and its links. The kernel hands out the
+ * lowest free number, which so tells how many are taken. */
+static bool can_spare(int fd)
+{
+    struct rlimit limit;
+    return getrlimit(RLIMIT_NOFILE, &limit) != 0 || (rlim_t)fd < limit.rlim_cur / 2;
+}
+
 void ism_hub_readmit(struct ism_hub *hub, const struct ism_hello *hello,
                      struct ism_framed_socket socket)
 {
     struct ism_hub_member *member = &hub->members[hello->pe];
-    if (member->connected && member->session.over_ip)
+    if (member->connected && member->session.over_ip &&
+        (!ism_session_is_healthy(&member->session) || can_spare(socket.fd)))
         ism_session_add(&member->session, socket, false);
     else
         ism_framed_socket_close(&socket);

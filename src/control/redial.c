@@ -108,10 +108,10 @@ uint64_t ism_redial_advance(struct ism_control *control)
     struct ism_redial *redial = &control->redial;
     const int wanted = control->n_hub_addresses > 1 ? 2 : 1;
     retire_replaced(&control->session, wanted);
-    if (redial->n_pending > 0 && take_outcome(control)) {
+    if (count_fresh(&control->session, -1, true) >= wanted)
         redial->pause = SHORTEST_PAUSE;
+    if (redial->n_pending > 0 && take_outcome(control))
         ism_redial_stop(redial);
-    }
     const uint64_t now = ism_now();
     if (now >= redial->give_up_at)
         ism_redial_stop(redial);

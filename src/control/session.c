@@ -244,6 +244,14 @@ bool ism_session_flush(struct ism_session *session)
     return flushed;
 }
 
+bool ism_session_is_healthy(const struct ism_session *session)
+{
+    for (size_t i = 0; i < ISM_MAX_CONNECTIONS; i++)
+        if (session->connections[i].sends && !session->connections[i].stale)
+            return true;
+    return false;
+}
+
 bool ism_session_has_connection(const struct ism_session *session)
 {
     struct pollfd fds[ISM_MAX_CONNECTIONS];

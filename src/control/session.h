@@ -90,6 +90,9 @@ enum ism_receipt ism_session_receive(struct ism_session *session,
 /* True once the kernel has taken everything, on at least one connection. */
 bool ism_session_flush(struct ism_session *session);
 
+/* Whether a connection in use has never been silent for long. */
+bool ism_session_is_healthy(const struct ism_session *session);
+
 bool ism_session_has_connection(const struct ism_session *session);
 
 /* Fills up to ISM_MAX_CONNECTIONS entries with the connections that have something to write, or if

@@ -7,7 +7,7 @@
 #include "base/numbers.h"
 #include "transport/network.h"
 
-union address {
+union end_address {
     struct sockaddr_storage any;
     struct sockaddr_in four;
     struct sockaddr_in6 six;
@@ -16,7 +16,7 @@ union address {
 void ism_link_end_set_address(struct ism_link_end *end, const struct sockaddr_storage *address,
                               unsigned prefix_bits)
 {
-    const union address as = {*address};
+    const union end_address as = {*address};
     end->family = (uint8_t)address->ss_family;
     end->prefix_bits = (uint8_t)prefix_bits;
     memset(end->address, 0, sizeof end->address);
@@ -28,7 +28,7 @@ void ism_link_end_set_address(struct ism_link_end *end, const struct sockaddr_st
 
 struct sockaddr_storage ism_link_end_address(const struct ism_link_end *end)
 {
-    union address as = {{.ss_family = end->family}};
+    union end_address as = {{.ss_family = end->family}};
     if (end->family == AF_INET)
         memcpy(&as.four.sin_addr, end->address, sizeof as.four.sin_addr);
     else

@@ -21,22 +21,22 @@ static int merit(enum ism_closeness closeness, int n_met)
     return merits[closeness][n_met];
 }
 
-struct way {
+struct device_pair {
     int merit; /* 0: there is none */
     size_t first;
     size_t second;
 };
 
-static struct way best_way(const struct ism_link_candidates *first,
+static struct device_pair best_way(const struct ism_link_candidates *first,
                            const struct ism_link_candidates *second)
 {
-    struct way best = {0};
+    struct device_pair best = {0};
     for (size_t i = 0; i < first->count; i++) {
         for (size_t j = 0; j < second->count; j++) {
             const int found = merit(ism_link_closeness(&first->ends[i], &second->ends[j]),
                                     (first->met == i + 1) + (second->met == j + 1));
             if (found > best.merit)
-                best = (struct way){found, i, j};
+                best = (struct device_pair){found, i, j};
         }
     }
     return best;
@@ -55,7 +55,7 @@ static void add_address(struct ism_reach *reach, struct sockaddr_storage address
 static bool add_way(struct ism_reach *reach, const struct ism_link_candidates *ours,
                     const struct ism_link_candidates *theirs, bool we_lead)
 {
-    const struct way way = we_lead ? best_way(ours, theirs) : best_way(theirs, ours);
+    const struct device_pair way = we_lead ? best_way(ours, theirs) : best_way(theirs, ours);
     if (way.merit == 0)
         return false;
     const size_t index = we_lead ? way.first : way.second;

@@ -8,11 +8,14 @@ set(here ${CMAKE_CURRENT_SOURCE_DIR})
 isomem_test(control.scale COMMAND ${here}/scale.sh counts_at_64 LABELS sanitize threads)
 isomem_test(control.scale_large COMMAND ${here}/scale.sh counts_at_256_and_512 LABELS slow
   TIMEOUT 300)
-# These mostly sleep, and so run side by side.
-foreach(name lost_link long_outage outage_at_the_end starved_connection)
+foreach(name lost_link long_outage outage_at_the_end starved_connection few_descriptors)
   isomem_test(control.${name} COMMAND ${here}/outages.sh ${name} LABELS slow)
 endforeach()
 isomem_test(control.second_link COMMAND ${here}/outages.sh death_after_a_cut LABELS sanitize threads)
+if(ISM_HAVE_OPENSSL)
+  isomem_test(control.second_link_tls LABELS sanitize
+    COMMAND ${here}/outages.sh second_link_with_tls_and_a_key)
+endif()
 if(ISM_HAVE_UCX)
   isomem_test(control.contacts COMMAND ${here}/scale.sh first_contacts_spare_the_hub stopped_pe_0)
   isomem_test(control.reach COMMAND ${here}/reach.sh TIMEOUT 300)

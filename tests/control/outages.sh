@@ -55,6 +55,30 @@ case_death_after_a_cut() {
     done
 }
 
+case_second_link_with_tls_and_a_key() {
+    openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=job \
+        -keyout key.pem -out cert.pem 2>err
+    export ISOMEM_TLS_CERT=cert.pem ISOMEM_TLS_KEY=key.pem ISOMEM_TLS_CA=cert.pem ISOMEM_JOB_KEY=k
+    two_hosts 2 2
+    start_across open watch await=cut busy=cut close
+    await has_dialled 1 2
+    cut_cable 1
+    touch cut
+    finish_all 0
+}
+
+# With no descriptors to spare, the hub takes a second connection only in need.
+case_few_descriptors() {
+    two_hosts 2 2
+    runner=(on_host a prlimit --nofile=16) && start 0 open watch await=cut busy=cut close
+    runner=(on_host b) && start 1 open watch await=cut busy=cut close
+    await has_dialled 1 2
+    await has_connections 1
+    cut_cable 1
+    touch cut
+    finish_all 0
+}
+
 # Each cut outlasts the limit. PE 2 is stopped during the first, and so cannot dial.
 case_lost_link() {
     two_hosts 3 2

@@ -34,4 +34,11 @@ case_a_bad_name_fails_at_the_start() {
     expect_no out .
 }
 
+case_a_trace_to_a_device_has_no_summary() {
+    ln -s /dev/null nowhere
+    ISOMEM_TRACE=nowhere run oshrun -n 2 "$victim" send 5
+    expect_status 0
+    [[ ! -e nowhere.csv ]] || fail "there is a summary"
+}
+
 run_cases "$@"
