@@ -244,6 +244,11 @@ bool ism_stream_is_idle(const struct ism_stream *stream)
     return !ism_stream_is_busy(stream) && !ism_stream_is_capturing(stream);
 }
 
+bool ism_stream_runs_caller(const struct ism_stream *stream)
+{
+    return served == stream && !ism_block_pool_includes_caller(NULL);
+}
+
 enum ism_status ism_stream_check_wait(const char *call, const struct ism_stream *stream)
 {
     const bool serves = served != NULL && (stream == NULL || stream == served);

@@ -61,6 +61,9 @@ void ism_task_discard(void *payload);
 uint64_t ism_stream_submit_in_series(struct ism_stream *stream, void *payload, const void *series);
 bool ism_stream_series_goes_on(struct ism_stream *stream);
 
+/* Whether the caller is the stream's running task, and no kernel: a host function, for example. */
+bool ism_stream_runs_caller(const struct ism_stream *stream);
+
 /* Refuses a call that would wait for `stream`, or for any if that is NULL, from inside its work. */
 enum ism_status ism_stream_check_wait(const char *call, const struct ism_stream *stream);
 

@@ -152,6 +152,15 @@ static enum ism_status count_task(void *payload, struct ism_stream *stream)
     return ISM_OK;
 }
 
+/* For an AICPU kernel on the thread's own stream. Queued, its work would run behind what the host
+ * has launched since, and after the synchronisation that is meant to cover it. */
+static enum ism_status run_in_place(struct ism_hccl_thread *thread,
+                                    const struct ism_hccl_task *task)
+{
+    const enum ism_status status = run_in_order(thread, task);
+    return status != ISM_OK ? status : settle(task->operation.call.name, thread);
+}
+
 enum ism_status ism_hccl_submit(struct ism_hccl_thread *thread, const struct ism_hccl_task *task)
 {
     if (thread == NULL)
@@ -160,6 +169,8 @@ enum ism_status ism_hccl_submit(struct ism_hccl_thread *thread, const struct ism
     const enum ism_status status = stream_of(task->operation.call.name, thread, &stream);
     if (status != ISM_OK)
         return status;
+    if (ism_stream_runs_caller(stream))
+        return run_in_place(thread, task);
     struct queued_task *queued = ism_task_create(run_task, sizeof *queued);
     if (queued == NULL)
         return ISM_ERR_NO_MEMORY;
@@ -197,7 +208,7 @@ enum ism_status ism_hccl_fence(const char *call, struct ism_hccl_thread *thread)
     const enum ism_status status = stream_of(call, thread, &stream);
     if (status != ISM_OK)
         return status;
-    return ism_stream_is_capturing(stream)
+    return ism_stream_is_capturing(stream) || ism_stream_runs_caller(stream)
                ? ism_hccl_submit(thread, &(struct ism_hccl_task){.kind = ISM_TASK_FENCE,
                                                                  .comm = thread->comm,
                                                                  .operation.call.name = call})

@@ -10,7 +10,7 @@ function(hccl_job part ranks)
 endfunction()
 
 foreach(part transfers registered notifies modes any_order failed_batch equal_regions ranges
-             read_only reductions notifying batches captured)
+             read_only reductions notifying batches captured from_a_stream)
   hccl_job(${part} 3 LABELS sanitize)
   hccl_job(${part} 3 PER_HOST 1)
 endforeach()

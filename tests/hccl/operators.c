@@ -393,6 +393,50 @@ void part_captured(void)
     OK(aclmdlRIDestroy(graph));
 }
 
+struct operator_call {
+    struct ring ring;
+    ThreadHandle waiter; /* on the launch's stream, if the ring's thread is not */
+    int32_t *own;
+    int32_t *remote;
+};
+
+/* As an AICPU kernel does, on the stream's thread. */
+static void queue_operator(void *argument)
+{
+    const struct operator_call *call = argument;
+    const struct ring *ring = &call->ring;
+    OK(HcommWriteReduceWithNotifyOnThread(ring->thread, ring->to_next, call->remote, call->own + 1,
+                                          1, INT32_SUM, 0));
+    OK(HcommChannelNotifyWaitOnThread(ring->thread, ring->to_previous, 0, LONG_WAIT));
+    OK(HcommChannelFenceOnThread(ring->thread, ring->to_next));
+    if (call->waiter != 0)
+        OK(HcommThreadNotifyRecordOnThread(ring->thread, call->waiter, 0));
+}
+
+void part_from_a_stream(void)
+{
+    HcclComm comm = open_comm();
+    struct operator_call call = {
+        .ring = open_ring(comm, COMM_ENGINE_AICPU, describe(0, COMM_PROTOCOL_HCCS)),
+        .own = (int32_t *)own_buffer(comm)};
+    call.remote = (int32_t *)peer_buffer(comm, call.ring.to_next);
+    call.own[1] = (int32_t)rank + 1;
+    OK(HcclThreadAcquireWithStream(comm, COMM_ENGINE_CPU_TS, NULL, 1, &call.waiter));
+    for (uint32_t round = 1; round <= 2; round++) {
+        int32_t result = 0;
+        OK(aclrtLaunchHostFunc(NULL, queue_operator, &call));
+        if (call.waiter != 0)
+            OK(HcommThreadNotifyWaitOnThread(call.waiter, 0, LONG_WAIT));
+        OK(aclrtMemcpyAsync(&result, 4, call.own, 4, ACL_MEMCPY_DEVICE_TO_HOST, NULL));
+        OK(aclrtSynchronizeStream(NULL));
+        CHECK_EQUAL(result, round * (previous + 1));
+        call.ring.thread = call.waiter;
+        call.waiter = 0;
+        meet();
+    }
+    OK(HcclCommDestroy(comm));
+}
+
 enum {
     N_THREADS = 4
 };
