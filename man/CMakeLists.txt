@@ -8,6 +8,7 @@ function(isomem_man_page page)
 endfunction()
 
 isomem_man_page(oshcc oshc++ oshcxx oshCC)
+isomem_man_page(aclcc)
 isomem_man_page(oshrun)
 isomem_man_page(isomem)
 if(PROJECT_IS_TOP_LEVEL)

@@ -4,7 +4,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 folders=(.ci bench examples include scripts src tests tools)
-mapfile -t code < <(find "${folders[@]}" -name '*.[ch]' -o -name '*.cpp' | sort)
+mapfile -t code < <(find "${folders[@]}" -name '*.[ch]' -o -name '*.cpp' -o -name '*.asc' | sort)
 if [[ $1 == --format ]]; then
     exec clang-format -i "${code[@]}"
 fi
@@ -37,7 +37,7 @@ scripts/abi.sh "$build/gcc-alone" "$jobs"
 
 # Files that only scripts compile are not in the database; the extra folders serve those.
 echo "== clang-tidy"
-printf '%s\n' "${code[@]}" | grep -v '\.h$' |
+printf '%s\n' "${code[@]}" | grep -Ev '\.(h|asc)$' |
     xargs -P "$jobs" -n 4 clang-tidy --quiet -p "$build/clang" \
         --extra-arg=-idirafter"$PWD/include/openshmem" --extra-arg=-idirafter"$PWD/include/common" \
         --extra-arg=-idirafter"$PWD/tests" 2> >(grep -v ' generated\.$' >&2)

@@ -33,28 +33,28 @@ typedef unsigned aicpu_kernel(void *arguments);
 
 /* Programs ask for a function and for its arguments at every launch, and nothing but unloading
  * frees either. So each is made once, and found again. */
-struct arguments {
-    struct arguments *next;
+struct aicpu_arguments {
+    struct aicpu_arguments *next;
     uintptr_t handle;
-    const struct function *function;
+    const struct aicpu_function *function;
     pthread_t thread;
     bool is_final;
     size_t size;
     unsigned char bytes[ISM_KERNEL_ARGUMENTS_MAX];
 };
 
-struct function {
-    struct function *next;
+struct aicpu_function {
+    struct aicpu_function *next;
     uintptr_t handle;
     const struct binary *binary;
     aicpu_kernel *kernel;
-    struct arguments *arguments; /* one for each thread */
+    struct aicpu_arguments *arguments; /* one for each thread */
     char name[];
 };
 
 struct binary {
     struct json_object *entries;
-    struct function *functions;
+    struct aicpu_function *functions;
     char path[];
 };
 
@@ -69,9 +69,9 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* guards the lists, an
 static void free_binary(struct binary *binary)
 {
     ism_handles_drop(NULL, binary, NULL);
-    for (struct function *function; (function = binary->functions) != NULL; free(function)) {
+    for (struct aicpu_function *function; (function = binary->functions) != NULL; free(function)) {
         binary->functions = function->next;
-        for (struct arguments *list; (list = function->arguments) != NULL; free(list))
+        for (struct aicpu_arguments *list; (list = function->arguments) != NULL; free(list))
             function->arguments = list->next;
     }
     json.json_object_put(binary->entries);
@@ -138,7 +138,7 @@ static const char *field_of(const char *call, const struct binary *binary, const
     return json.json_object_get_string(value);
 }
 
-static enum ism_status load_kernel(const char *call, struct function *function)
+static enum ism_status load_kernel(const char *call, struct aicpu_function *function)
 {
     const char *path = function->binary->path;
     const char *file = field_of(call, function->binary, function->name, "kernelSo");
@@ -166,14 +166,14 @@ static enum ism_status load_kernel(const char *call, struct function *function)
 static enum ism_status find_function(const char *call, struct binary *binary, const char *name,
                                      aclrtFuncHandle *handle)
 {
-    struct function *function = binary->functions;
+    struct aicpu_function *function = binary->functions;
     while (function != NULL && strcmp(function->name, name) != 0)
         function = function->next;
     if (function == NULL) {
         const size_t size = strlen(name) + 1;
         if ((function = malloc(sizeof *function + size)) == NULL)
             return ism_memory_error("a function");
-        *function = (struct function){.next = binary->functions, .binary = binary};
+        *function = (struct aicpu_function){.next = binary->functions, .binary = binary};
         memcpy(function->name, name, size);
         const enum ism_status status = load_kernel(call, function);
         if (status != ISM_OK ||
@@ -201,9 +201,9 @@ aclError aclrtBinaryGetFunction(aclrtBinHandle binary, const char *name, aclrtFu
 }
 
 /* Under the lock. NULL after a message. */
-static struct arguments *own_arguments(struct function *function)
+static struct aicpu_arguments *own_arguments(struct aicpu_function *function)
 {
-    struct arguments *list = function->arguments;
+    struct aicpu_arguments *list = function->arguments;
     while (list != NULL && !pthread_equal(list->thread, pthread_self()))
         list = list->next;
     if (list != NULL)
@@ -224,11 +224,11 @@ aclError aclrtKernelArgsInit(aclrtFuncHandle function, aclrtArgsHandle *argument
 {
     if (arguments == NULL)
         return ism_acl_refuse_null(__func__, "the place for the arguments");
-    struct function *found = ism_acl_find(__func__, &function_kind, function);
+    struct aicpu_function *found = ism_acl_find(__func__, &function_kind, function);
     if (found == NULL)
         return ACL_ERROR_INVALID_PARAM;
     pthread_mutex_lock(&lock);
-    struct arguments *list = own_arguments(found);
+    struct aicpu_arguments *list = own_arguments(found);
     if (list != NULL && list->size != 0) {
         /* A new handle, so that a use of the old list is refused and does not get these values. */
         ism_handle_drop(list->handle);
@@ -248,7 +248,7 @@ aclError aclrtKernelArgsAppend(aclrtArgsHandle arguments, const void *value, siz
 {
     if (value == NULL || parameter == NULL)
         return ism_acl_refuse_null(__func__, value == NULL ? "the value" : "the parameter's place");
-    struct arguments *list = ism_acl_find(__func__, &arguments_kind, arguments);
+    struct aicpu_arguments *list = ism_acl_find(__func__, &arguments_kind, arguments);
     if (list == NULL)
         return ACL_ERROR_INVALID_PARAM;
     const size_t offset = ism_round_up(list->size, sizeof(uint64_t));
@@ -265,7 +265,7 @@ aclError aclrtKernelArgsAppend(aclrtArgsHandle arguments, const void *value, siz
 
 aclError aclrtKernelArgsFinalize(aclrtArgsHandle arguments)
 {
-    struct arguments *list = ism_acl_find(__func__, &arguments_kind, arguments);
+    struct aicpu_arguments *list = ism_acl_find(__func__, &arguments_kind, arguments);
     if (list == NULL)
         return ACL_ERROR_INVALID_PARAM;
     list->is_final = true;
@@ -299,8 +299,8 @@ aclError aclrtLaunchKernelWithConfig(aclrtFuncHandle function, uint32_t blocks, 
     (void)config;
     (void)reserved;
     ism_refuse_in_kernel(__func__);
-    const struct function *found = ism_acl_find(__func__, &function_kind, function);
-    const struct arguments *list =
+    const struct aicpu_function *found = ism_acl_find(__func__, &function_kind, function);
+    const struct aicpu_arguments *list =
         found != NULL ? ism_acl_find(__func__, &arguments_kind, arguments) : NULL;
     if (list == NULL)
         return ACL_ERROR_INVALID_PARAM;

@@ -76,7 +76,8 @@ cann_job(rma 1)
 cann_job(streams 1 LABELS threads)
 cann_job(engines 1 LABELS threads)
 
-cann_scenario(demo by_hand namespaces corruption usage script paths others forty)
+cann_scenario(demo by_hand namespaces corruption usage script paths others forty
+  ascendc ascendc_corruption)
 cann_scenario(starting unique_id mpi tls sizes_differ absent_pe busy_port no_address little_memory)
 cann_scenario(ending global_exit no_finalize mismatch crash_in_library endless_kernel passed_flag)
 cann_scenario(ending stranded_peer LABELS slow)

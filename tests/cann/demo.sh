@@ -150,4 +150,35 @@ case_others() {
     expect_count 3 out 'instance 1: the sum is 6,'
 }
 
+case_ascendc() {
+    local block frame n_pes
+    PATH=$PWD:$PATH
+    ln -s "$(command -v rdma_demo_ascendc)" rdma_demo
+    by_hand 3 "$(free_port)"
+    expect_gathered 3
+    for n_pes in 1 3 8; do
+        sample moe_demo -pes $n_pes
+        expect_success $n_pes
+        sample allreduce_demo -pes $n_pes
+        expect_success $n_pes
+    done
+    # Of 74 tiles on 8 PEs, each of PE 0's blocks has three.
+    for block in 0 1 2 3; do
+        for frame in 0 1; do expect out "^$block +$frame +[1-9][0-9]* +3 "; done
+    done
+}
+
+# The samples' models notice the last bit of the last element.
+case_ascendc_corruption() {
+    local name
+    for name in allreduce_demo moe_demo; do
+        aclcc -DCORRUPTED_KIND=ACL_MEMCPY_DEVICE_TO_HOST -Wl,--wrap=aclrtMemcpy -o $name \
+            "$TEST_BUILD_DIR/examples/cann/$name.o" "$samples/common/sample.c" \
+            "$TEST_SOURCE_DIR/tests/cann/corrupt_copy.c"
+        PATH=$PWD:$PATH sample $name
+        expect_status 255
+        expect_count 2 out '^(element 300006|token 47, element 126): .* != '
+    done
+}
+
 run_cases "$@"

@@ -255,7 +255,8 @@ static struct command_line final_words(bool only_preprocesses)
     const char *language = "none";
     for (size_t i = 0; i <= arguments.options.count; i++) {
         for (; input < arguments.inputs + arguments.n_inputs && input->position == i; input++) {
-            if (strcmp(input->language, language) != 0)
+            /* Before each file: g++ would take a second .c file for C++. */
+            if (strcmp(input->language, "none") != 0 || strcmp(language, "none") != 0)
                 ADD(&command, "-x", language = input->language);
             add(&command, input->path);
         }

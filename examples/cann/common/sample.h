@@ -5,6 +5,10 @@
 #include "acl/acl.h"
 #include "host/shmem_host_def.h"
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 enum {
     SAMPLE_ARGUMENTS = 7 /* with the program's name */
 };
@@ -49,5 +53,9 @@ void sample_close(const struct sample *sample);
 
 /* Closes, prints the verdict and returns the exit status. */
 int sample_finish(const struct sample *sample, bool passed);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif
