@@ -122,15 +122,18 @@ enum ism_status ism_control_client_status(struct ism_control *control)
     return control->error;
 }
 
-void ism_control_client_exit(struct ism_control *control, int status, uint64_t time)
+static void let_hub_finish(void *context)
 {
-    ism_begin_ending(status, time);
-    if (atomic_exchange(&control->has_thread,
-                        false)) /* or TSan reports it, and changes the status */
-        pthread_detach(control->thread);
+    struct ism_control *control = context;
+    if (atomic_exchange(&control->has_thread, false))
+        pthread_detach(control->thread); /* or TSan reports it, and changes the status */
     if (control->await_hub != NULL)
         control->await_hub(control);
-    _exit(status);
+}
+
+void ism_control_client_exit(struct ism_control *control, int status, uint64_t time)
+{
+    ism_end_process(status, time, let_hub_finish, control);
 }
 
 static _Noreturn void end_process(struct ism_control *control, int status, uint64_t time)

@@ -52,6 +52,33 @@ case_global_exit() {
     done
 }
 
+expect_streams() {
+    expect_status "$1"
+    expect_count 3 out '^PE [0-2] found it$'
+    expect_count 3 out '^PE [0-2] cleaned up$'
+    expect_no out barrier
+    expect_no err '^isomem: '
+    [[ $(cat result.{0,1,2}) == $'42\n42\n42' ]] || fail "a file has lost its text"
+    rm result.*
+}
+
+case_global_exit_writes_out_cxx_streams() {
+    job "${programs[0]}" streams 0
+    expect_streams 0
+    job "${programs[1]}" streams 7
+    expect_streams 7
+}
+
+case_global_exit_under_mpirun() {
+    command -v mpirun.openmpi >/dev/null || skip "Open MPI's mpirun is missing"
+    local mpirun=(mpirun.openmpi --allow-run-as-root --oversubscribe --bind-to none
+        --mca oob_tcp_if_include lo -n 3)
+    run "${mpirun[@]}" "${programs[0]}" streams 0
+    expect_streams 0
+    run "${mpirun[@]}" "${programs[0]}" exit_beside_work 0
+    expect_status 0
+}
+
 case_early_exit() {
     local ending
     for ending in early_exit start_pes_early_exit; do
