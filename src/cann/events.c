@@ -22,12 +22,21 @@ static struct ism_block *enter(const char *call, isomem_pipe_t from, isomem_pipe
     return block;
 }
 
+static unsigned number_of(isomem_pipe_t from, isomem_pipe_t to, int32_t id)
+{
+    return ISM_FIRST_FLAG_EVENT + (from * ISM_PIPE_COUNT + to) * ISM_EVENT_IDS + (unsigned)id;
+}
+
 void isomem_pipe_barrier(const char *call, isomem_pipe_t pipe)
 {
     struct ism_block *block = ism_require_core(call);
     if ((unsigned)pipe >= ISM_PIPE_COUNT)
         ISM_CORE_FAULT(block, call, NULL, "%d is no pipe; use a pipe_t", (int)pipe);
     isomem_core_pause();
+    if (pipe == ISOMEM_PIPE_ALL)
+        ISM_RACE(pipes_drained, block->job, true);
+    else
+        ISM_RACE(pipe_waits, block->job, ism_race_pipe_of(pipe), ism_race_pipe_of(pipe), 0);
 }
 
 void isomem_event_set(const char *call, isomem_pipe_t from, isomem_pipe_t to, int32_t id)
@@ -40,6 +49,7 @@ void isomem_event_set(const char *call, isomem_pipe_t from, isomem_pipe_t to, in
                        "lose one; wait for it first, or use another id",
                        EVENT_OF(from, to, id));
     *raised |= (uint8_t)(1U << id);
+    ISM_RACE(pipe_sets, ism_race_pipe_of(from), number_of(from, to, id));
 }
 
 void isomem_event_wait(const char *call, isomem_pipe_t from, isomem_pipe_t to, int32_t id)
@@ -53,6 +63,8 @@ void isomem_event_wait(const char *call, isomem_pipe_t from, isomem_pipe_t to, i
                        EVENT_OF(from, to, id));
     *raised &= (uint8_t) ~(1U << id);
     isomem_core_pause();
+    ISM_RACE(pipe_waits, block->job, ism_race_pipe_of(from), ism_race_pipe_of(to),
+             number_of(from, to, id));
 }
 
 int32_t isomem_event_id(const char *call, isomem_event_id_step_t step, isomem_pipe_t from,

@@ -87,7 +87,10 @@ char *ism_ub_address(struct ism_block *block, isomem_operand_t operand, struct i
 
 char *ism_ub_access(struct ism_block *block, isomem_operand_t operand, struct ism_ub_use use)
 {
-    return ism_ub_address(block, operand, use);
+    char *address = ism_ub_address(block, operand, use);
+    ISM_RACE(pipe_uses, use.call, ism_race_pipe_of(use.pipe),
+             (struct ism_rows){address, use.size, use.rows, (ptrdiff_t)use.pitch}, use.is_write);
+    return address;
 }
 
 void *isomem_ub_element(const char *call, isomem_operand_t operand, size_t width, bool is_write)

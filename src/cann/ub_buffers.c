@@ -4,6 +4,7 @@
 #include "cann/vector_core.h"
 
 enum {
+    VECIN = 9,               /* in TPosition */
     HELD_IN_ONE_POSITION = 8 /* each takes one of the position's events */
 };
 
@@ -173,6 +174,27 @@ static struct ism_ub_buffer *find_held(struct ism_block *block, const char *call
     return buffer;
 }
 
+/* A queue sets and waits for the events between the pipe that fills its buffers and the one that
+ * empties them. */
+static ISM_COLD void tell_checker(const struct ism_block *block, isomem_queue_action_t step,
+                                  const struct ism_ub_buffer *buffer)
+{
+    const bool leads_in = buffer->position == VECIN;
+    const enum ism_race_pipe fills = leads_in ? ISM_RACE_PIPE_MTE2 : ISM_RACE_PIPE_V;
+    const enum ism_race_pipe empties = leads_in ? ISM_RACE_PIPE_V : ISM_RACE_PIPE_MTE3;
+    const unsigned event = ISM_FIRST_BUFFER_EVENT + (unsigned)(buffer - block->core->buffers);
+    if (step == ISOMEM_QUEUE_ENQUEUE || step == ISOMEM_QUEUE_FREE) {
+        isomem_race_checker.pipe_sets(step == ISOMEM_QUEUE_FREE ? empties : fills, event);
+        return;
+    }
+    /* A TQueBind's pipes are others, so any queue may have waited for the copies. */
+    if (step == ISOMEM_QUEUE_DEQUEUE)
+        isomem_race_checker.pipe_waits(block->job, ISM_RACE_PIPE_MTE2, empties, event);
+    else
+        isomem_race_checker.pipe_waits(block->job, ISM_RACE_PIPE_MTE3, fills, event);
+    isomem_race_checker.buffer_handed_over(block->scratch + buffer->offset, buffer->size);
+}
+
 isomem_operand_t isomem_queue_step(const char *call, isomem_queue_action_t step, uint64_t queue,
                                    uint64_t buffer)
 {
@@ -195,6 +217,8 @@ isomem_operand_t isomem_queue_step(const char *call, isomem_queue_action_t step,
                                                 : ISM_BUFFER_HELD;
     moved->since = ++block->core->clock;
     isomem_core_pause();
+    if (ism_race_checked())
+        tell_checker(block, step, moved);
     return operand_of(moved);
 }
 

@@ -54,6 +54,10 @@ enum ism_status ism_execute_to_gm(struct ism_caller caller, const struct ism_ope
                          "%s: dst (%p) or its rows are misaligned for an atomic copy of %zu-byte "
                          "elements; align them, or call SetAtomicNone first",
                          operation->call.name, (void *)dst, core->atomic_width);
+    /* It may set a flag, behind this pipe's earlier copies. */
+    ISM_RACE(pipe_waits, caller.job, ISM_RACE_PIPE_MTE3, ISM_RACE_PIPE_MTE3, 0);
+    ISM_RACE(use, NULL, operation->call.name, 0,
+             (struct ism_rows){dst, rows->size, rows->blocks, rows->dest_stride}, ISM_RACE_COMBINE);
     for (ptrdiff_t row = 0; row < (ptrdiff_t)rows->blocks; row++)
         combine_row(core, dst + row * rows->dest_stride, src + row * rows->source_stride,
                     rows->size);

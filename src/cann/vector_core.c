@@ -100,6 +100,8 @@ void isomem_core_pause(void)
     /* Kernels publish and poll with plain stores and loads around these calls: this pairs
      * with the same fence in the core that polls. */
     ism_fence_acquire_release();
+    if (ism_race_checked())
+        isomem_race_checker.cache_flushed();
     if (++core->idle_calls % PAUSES_PER_YIELD == 0)
         sched_yield();
 }

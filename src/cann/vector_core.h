@@ -72,6 +72,24 @@ void ism_check_events_paired(struct ism_block *block);
 void ism_check_queues_drained(struct ism_block *block, const char *call,
                               const isomem_ub_arena_t *arena);
 
+/* For the race checker, which leaves the cube unit's pipes to the scalar one. */
+ISM_INLINE enum ism_race_pipe ism_race_pipe_of(isomem_pipe_t pipe)
+{
+    return pipe == ISOMEM_PIPE_V      ? ISM_RACE_PIPE_V
+           : pipe == ISOMEM_PIPE_MTE2 ? ISM_RACE_PIPE_MTE2
+           : pipe == ISOMEM_PIPE_MTE3 ? ISM_RACE_PIPE_MTE3
+                                      : ISM_RACE_PIPE_S;
+}
+
+/* Its numbers for events: those of the queues' buffers, and then the flags. */
+enum {
+    ISM_FIRST_BUFFER_EVENT = 1,
+    ISM_FIRST_FLAG_EVENT = ISM_FIRST_BUFFER_EVENT + ISM_UB_BUFFERS
+};
+_Static_assert(ISM_FIRST_FLAG_EVENT + ISM_PIPE_COUNT * ISM_PIPE_COUNT * ISM_EVENT_IDS <=
+                   ISM_RACE_EVENTS,
+               "the race checker has room for every event");
+
 /* NULL if the handle is 0, or its arena has closed. */
 struct ism_ub_buffer *ism_ub_buffer_of(struct ism_vector_core *core, uint64_t handle);
 

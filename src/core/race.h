@@ -34,7 +34,7 @@ enum ism_race_pipe {
     ISM_RACE_PIPE_V,
     ISM_RACE_PIPE_MTE2,
     ISM_RACE_PIPE_MTE3,
-    ISM_RACE_ALL_PIPES
+    ISM_RACE_PIPES
 };
 
 enum {

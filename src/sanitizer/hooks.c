@@ -254,9 +254,16 @@ static void block_ends(void)
     ism_self.has_flushed = false;
 }
 
+/* Whoever sees a flag that this publishes must not seem to come after what follows it. */
 static void cache_flushed(void)
 {
     ism_self.has_flushed = true;
+    struct ism_actor *actor = ism_self.has_stored ? ism_checker_enter() : NULL;
+    if (actor == NULL)
+        return;
+    ism_self.has_stored = false;
+    ism_actor_tick(actor, 0, 0);
+    ism_checker_leave();
 }
 
 static void pipe_uses(const char *call, enum ism_race_pipe pipe, struct ism_rows rows, bool writes)

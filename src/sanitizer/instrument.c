@@ -50,8 +50,10 @@ static ISM_NOINLINE void check(const void *address, size_t size, unsigned how, c
         ism_self.polled = address;
         ism_self.polled_size = size;
     }
-    if (spot.is_tracked && (how & WRITES) != 0)
+    if (spot.is_tracked && (how & WRITES) != 0) {
         ism_self.has_flushed = false;
+        ism_self.has_stored = actor->block >= 0;
+    }
     ism_checker_leave();
 }
 

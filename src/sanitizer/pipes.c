@@ -4,14 +4,14 @@
 
 /* By pipe: how many of its calls are over. */
 struct pipe_clock {
-    uint32_t done[ISM_RACE_ALL_PIPES];
+    uint32_t done[ISM_RACE_PIPES];
 };
 
 struct block_pipes {
     const char *ub;
     size_t ub_size;
     struct pipe_clock issued;
-    struct pipe_clock known[ISM_RACE_ALL_PIPES];
+    struct pipe_clock known[ISM_RACE_PIPES];
     struct pipe_clock events[ISM_RACE_EVENTS];
 };
 
@@ -19,7 +19,7 @@ static _Thread_local struct block_pipes *pipes;
 
 static void join(struct pipe_clock *into, const struct pipe_clock *from)
 {
-    for (size_t pipe = 0; pipe < ISM_RACE_ALL_PIPES; pipe++)
+    for (size_t pipe = 0; pipe < ISM_RACE_PIPES; pipe++)
         if (into->done[pipe] < from->done[pipe])
             into->done[pipe] = from->done[pipe];
 }
@@ -69,10 +69,6 @@ void ism_pipe_sets(enum ism_race_pipe pipe, unsigned event)
     if (pipes == NULL)
         return;
     struct pipe_clock *clock = &pipes->events[event];
-    if (pipe == ISM_RACE_ALL_PIPES) {
-        *clock = pipes->issued;
-        return;
-    }
     *clock = pipes->known[pipe];
     join(clock, &pipes->known[ISM_RACE_PIPE_S]);
     clock->done[pipe] = pipes->issued.done[pipe];
@@ -82,8 +78,7 @@ void ism_pipe_sets(enum ism_race_pipe pipe, unsigned event)
 void ism_pipe_waits(enum ism_race_pipe pipe, unsigned event)
 {
     if (pipes != NULL)
-        join(&pipes->known[pipe != ISM_RACE_ALL_PIPES ? pipe : ISM_RACE_PIPE_S],
-             &pipes->events[event]);
+        join(&pipes->known[pipe], &pipes->events[event]);
 }
 
 enum ism_race_pipe ism_pipe_of(const struct ism_access *access)
@@ -108,6 +103,6 @@ bool ism_is_in_own_ub(const void *address, size_t *offset)
 
 const char *ism_pipe_name(unsigned pipe)
 {
-    static const char *const names[ISM_RACE_ALL_PIPES] = {"S", "V", "MTE2", "MTE3"};
+    static const char *const names[ISM_RACE_PIPES] = {"S", "V", "MTE2", "MTE3"};
     return names[pipe];
 }

@@ -132,6 +132,9 @@ static void read_name(struct ism_code_site *site, const char *call)
     memcpy(site->call, call, strnlen(call, sizeof site->call - 1));
     site->is_nonblocking = has(call, "_nbi") || has(call, "DataCopy");
     site->only_observes = has(call, "_signal_fetch");
+    const char *last_word = strrchr(call, '_');
+    site->moves_one_element =
+        last_word != NULL && (strcmp(last_word, "_p") == 0 || strcmp(last_word, "_g") == 0);
     site->engine = ism_engine_named(call);
     if (strncmp(call, "shmem_", 6) != 0) /* CANN promises nothing about types */
         site->datatype = ISM_DATATYPE_ANY;
@@ -146,14 +149,14 @@ static void read_name(struct ism_code_site *site, const char *call)
 static uintptr_t caller_at(uint32_t age)
 {
     const struct ism_thread_state *self = &ism_self;
-    return age < ISM_SITE_FRAMES && age < self->depth
+    return age + 1 < ISM_SITE_FRAMES && age < self->depth
                ? self->returns[(self->depth - age) % ISM_CALLS_KEPT]
                : 0;
 }
 
 static void read_frames(struct ism_code_site *site, uintptr_t address)
 {
-    for (uint32_t i = 0; address != 0; address = caller_at(++i)) {
+    for (uint32_t i = 0; address != 0; address = caller_at(i++)) {
         const struct ism_module module = ism_module_at(address - 1);
         if (module.name == NULL)
             break;
@@ -193,7 +196,7 @@ static uint64_t key_of(uintptr_t address, const char *call)
     uint64_t key = ism_digest(ism_digest(ism_self.kernel_digest, address), (uintptr_t)call);
     if (address == 0)
         return ism_digest(key, ism_self.queued_site);
-    for (uint32_t age = 1; (address = caller_at(age)) != 0; age++)
+    for (uint32_t age = 0; (address = caller_at(age)) != 0; age++)
         key = ism_digest(key, address);
     return key;
 }

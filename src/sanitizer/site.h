@@ -33,6 +33,7 @@ struct ism_code_site {
     /* What the call's name says. */
     bool is_nonblocking;
     bool only_observes;
+    bool moves_one_element;
     enum ism_engine_kind engine;
     enum ism_datatype datatype;
     /* The innermost may lie in a header's inline function; then one of its callers is the line. */

@@ -25,6 +25,7 @@ struct ism_thread_state {
     const void *polled;
     size_t polled_size;
     bool has_flushed; /* a cache line, as a kernel does before it polls */
+    bool has_stored;  /* in a kernel since the last flush, perhaps to a flag */
 
     uint32_t queued_site; /* of the call that queued the task that a stream's thread runs */
     const char *kernel;   /* the name of the one whose block it runs; or NULL */

@@ -151,8 +151,7 @@ static void follow_engine(const struct checked_call *call, enum ism_engine_kind 
         ism_engine_quiet(call->actor, call->checked, ISM_ENGINE_ANY, ISM_ALL_PES);
     else if (engine == ISM_ENGINE_ROCE || engine == ISM_ENGINE_UDMA)
         complete(call->actor, call->target->channels[FENCEABLE_CHANNEL], end_period(call->target));
-    else if (operation->kind == ISM_PUT_SIGNAL ||
-             (operation->kind != ISM_UPDATE && operation->strides.size > ISM_SHADOW_WORD))
+    else if (operation->kind != ISM_UPDATE && !ism_site(call->site)->moves_one_element)
         ism_engine_quiet(call->actor, call->checked, ISM_ENGINE_MTE, ISM_ALL_PES);
 }
 
@@ -200,12 +199,8 @@ static void check_local_side(const struct checked_call *call)
                                 is_written ? strides->dest_stride : strides->source_stride};
     size_t offset;
     if (call->is_nonblocking && call->checked->is_cann && takes_pipes(call->queue->handle) &&
-        ism_is_in_own_ub(rows.start, &offset)) {
-        if (call->queue->handle != ISM_ENGINE_DATA_COPY) /* which has told us itself */
-            ism_pipe_access(call->actor, call->site,
-                            is_written ? ISM_RACE_PIPE_MTE2 : ISM_RACE_PIPE_MTE3, rows, is_written);
-        return;
-    }
+        ism_is_in_own_ub(rows.start, &offset))
+        return; /* it has been checked as the use of a pipe */
     unsigned flags = is_written ? ISM_ACCESS_WRITES : 0;
     uint16_t channel = 0;
     if (call->is_nonblocking) {

@@ -41,7 +41,7 @@ case_suppression() {
 case_unseen_order() {
     build_habits
     mkfifo pipe
-    job 2 bash -c 'exec ./habits pipe 7<>pipe'
+    job 2 ./habits pipe
     expect_status 0
     expect_count 1 err 'cannot see whom read waits for'
     expect_no err 'data race'

@@ -1,4 +1,5 @@
 /* What a checked program may do beside racing. The first argument names it. */
+#include <fcntl.h>
 #include <shmem.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -27,16 +28,17 @@ static int fork_after_race(void)
     return waitpid(child, &status, 0) != child || printf("child %d\n", WEXITSTATUS(status)) < 0;
 }
 
-/* The test has made the pipe, as descriptor 7. */
+/* The test has made the pipe. */
 static int order_by_pipe(void)
 {
+    const int fd = open("pipe", shmem_my_pe() == 0 ? O_WRONLY : O_RDONLY);
     char byte = 0;
     if (shmem_my_pe() == 0) {
         shmem_long_p(&data, 1, 1);
         shmem_quiet();
-        return write(7, &byte, 1) != 1;
+        return write(fd, &byte, 1) != 1;
     }
-    return read(7, &byte, 1) != 1 || data != 1;
+    return read(fd, &byte, 1) != 1 || data != 1;
 }
 
 static long long shadow_bytes(void)

@@ -8,16 +8,22 @@ pes=$1 source=$2
 shift 2
 compile=("$@")
 
+# A CANN program finds its PE by who takes a folder first.
+run_rule() {
+    rm -rf pe0
+    RULES_PORT=$(free_port) run timeout 60 oshrun --bind-to none -n "$pes" ./rules "$@"
+}
+
 check_rule() {
     local name=$1 pattern=$2 named
-    run timeout 60 oshrun --bind-to none -n "$pes" ./rules "$name" racy
+    run_rule "$name" racy
     expect_status 66
     expect_count 1 err 'data race'
     expect err "$pattern"
     named=$(sed -En "s/^  .* by .* at $source:([0-9]+) .*/line \1/p" err | sort -u)
     [[ $named == "$(grep '^line' out | sort -u)" ]] || fail "the report names other lines"
 
-    run timeout 60 oshrun --bind-to none -n "$pes" ./rules "$name" mended
+    run_rule "$name" mended
     expect_status 0
     expect_no err .
 }

@@ -93,7 +93,7 @@ case_man_pages() {
         succeeds tree/bin/$command --help
         expect out '^  -'
         while read -r option; do
-            expect "${command% *}.txt" "(^|[ |[])$option([] ,|.]|\$)"
+            expect "${command% *}.txt" "(^|[ |[])$option([] ,|.=]|\$)"
         done < <(grep -Eo '(^  |, )--?[a-z][a-z:-]*' out | tr -d ' ,')
     done
 }
