@@ -27,9 +27,6 @@ enum ism_status ism_search_introduce(struct ism_control *control, const struct i
                                      const struct ism_settings *settings,
                                      struct ism_introduction *introduction);
 
-/* Tells a PMI server, if this process has used one, that it ends on purpose. Runs at exit. */
-void ism_pmi_disconnect(void);
-
 bool ism_mpi_is_linked(void);
 
 /* Also true after MPI_Finalize. */

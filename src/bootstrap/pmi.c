@@ -156,7 +156,7 @@ static enum ism_status connect_to_port(const char *address)
 
 /* mpiexec takes a task that exits without this for one that has crashed, and kills the others. An
  * MPI that the program has started says it by itself. */
-void ism_pmi_disconnect(void)
+static void disconnect(void)
 {
     if (server.client != getpid() || pthread_mutex_trylock(&lock) != 0)
         return;
@@ -169,6 +169,14 @@ void ism_pmi_disconnect(void)
     }
     server.client = 0;
     pthread_mutex_unlock(&lock);
+}
+
+/* Also after a failure: the hub ends the other PEs, which can then flush their output and return
+ * the job's status. */
+static void disconnect_at_end(int status)
+{
+    (void)status;
+    disconnect();
 }
 
 static enum ism_status connect_once(void)
@@ -196,8 +204,8 @@ static enum ism_status connect_once(void)
         field("kvsname", server.store, sizeof server.store);
         server.inode = file.st_ino;
         server.client = getpid();
-        atexit(ism_pmi_disconnect);
-        ism_ending_set_farewell(ism_pmi_disconnect);
+        atexit(disconnect);
+        ism_ending_set_farewell(disconnect_at_end);
     }
     return status;
 }

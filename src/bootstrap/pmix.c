@@ -1,4 +1,4 @@
-/* Start under mpirun and srun. */
+/* Start under Open MPI's mpirun, and under `srun --mpi=pmix`. */
 #include "bootstrap/foreign.h"
 
 #include "base/log.h"
@@ -79,6 +79,13 @@ static void disconnect(void)
         api.PMIx_Finalize(NULL, 0);
 }
 
+/* After a failure mpirun ends the job either way. */
+static void disconnect_after_success(int status)
+{
+    if (status == 0)
+        disconnect();
+}
+
 static void end_with_launcher(size_t registration, pmix_status_t event, const pmix_proc_t *source,
                               pmix_info_t *details, size_t n_details, pmix_info_t *results,
                               size_t n_results, pmix_event_notification_cbfunc_fn_t done,
@@ -129,7 +136,7 @@ static enum ism_status connect_once(void)
         connected_pid = getpid();
         watch_launcher();
         atexit(disconnect);
-        ism_ending_set_farewell(disconnect);
+        ism_ending_set_farewell(disconnect_after_success);
     }
     return status;
 }

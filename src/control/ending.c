@@ -23,7 +23,7 @@ static struct {
     _Atomic(enum offer) offer;
     _Atomic uint64_t volunteer_seen_at;
     _Atomic(void (*)(void)) prepare;
-    _Atomic(void (*)(void)) farewell;
+    _Atomic(void (*)(int)) farewell;
 } ending;
 
 static _Thread_local enum {
@@ -100,9 +100,9 @@ void ism_begin_ending(int status, uint64_t time)
 
 static _Noreturn void leave(void)
 {
-    void (*const farewell)(void) = ending.farewell;
-    if (ending.status == 0 && farewell != NULL)
-        farewell();
+    void (*const farewell)(int) = ending.farewell;
+    if (farewell != NULL)
+        farewell(ending.status);
     _exit(ending.status);
 }
 
@@ -186,7 +186,7 @@ void ism_ending_commit(void)
     ism_ending_volunteer();
 }
 
-void ism_ending_set_farewell(void (*farewell)(void))
+void ism_ending_set_farewell(void (*farewell)(int status))
 {
     ending.farewell = farewell;
 }

@@ -30,8 +30,8 @@ void ism_ending_volunteer(void);
 /* Makes this thread the volunteer of the ending that it is about to cause. */
 void ism_ending_commit(void);
 
-/* What a launcher must hear from a process that ends with status 0 and runs no exit handlers. */
-void ism_ending_set_farewell(void (*farewell)(void));
+/* What a launcher must hear from a process that ends with `status` and runs no exit handlers. */
+void ism_ending_set_farewell(void (*farewell)(int status));
 
 bool ism_is_ending(void);
 
