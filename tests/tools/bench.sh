@@ -26,7 +26,7 @@ case_every_case() {
     mapfile -t cases < <(all_cases)
     run isomem bench -n 3 "${quick[@]}" --csv results.csv "${cases[@]}"
     expect_all_measured 3
-    expect out '3 PEs on 1 host'
+    expect out '3 PEs on 1 host.* to PE 2 through shared memory'
 }
 
 case_across_hosts() {
@@ -35,7 +35,7 @@ case_across_hosts() {
     run oshrun --bind-to none -n 3 -x ISOMEM_PES_PER_HOST=2 isomem bench "${quick[@]}" \
         --csv results.csv "${cases[@]}"
     expect_all_measured 3
-    expect out '3 PEs on 2 simulated hosts'
+    expect out '3 PEs on 2 simulated hosts.* to PE 2 on .* over lo .TCP.'
 }
 
 case_sizes() {

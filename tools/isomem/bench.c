@@ -9,7 +9,7 @@
 #include "base/log.h"
 #include "commands.h"
 #include "config.h"
-#include "core/job.h"
+#include "core/router.h"
 #include "harness/library.h"
 #include "launch.h"
 #include "plot/plot.h"
@@ -164,14 +164,32 @@ static bool can_begin(void)
     return open_output(&bench.csv) && open_output(&bench.svg);
 }
 
+/* The way from PE 0 to the last PE, which the cases for two PEs take. */
+static void describe_route(struct ism_job *job, struct ism_text *text)
+{
+    const int last = job->n_pes - 1;
+    ism_text_add(text, "; to PE %d", last);
+    if (ism_job_shares_host(job, last)) {
+        ism_text_add(text, " through shared memory");
+        return;
+    }
+    ism_text_add(text, " on %s over", ism_control_host(job->control, last));
+    struct ism_link_info links[ISM_MAX_LINKS];
+    const size_t count = ism_links(job, last, links);
+    for (size_t i = 0; i < count; i++)
+        ism_text_add(text, "%s %s (%s)", i > 0 ? "," : "", links[i].device,
+                     links[i].rdma ? "RDMA" : "TCP");
+}
+
 static void describe_job(struct ism_text *text)
 {
-    const struct ism_job *job = ism_job_current();
+    struct ism_job *job = ism_job_current();
     char host[HOST_NAME_MAX + 1] = "";
     gethostname(host, sizeof host - 1);
     ism_text_add(text, "%d PEs on %d %shost%s; PE 0 on %s", job->n_pes, job->n_hosts,
                  job->settings.pes_per_host > 0 ? "simulated " : "", job->n_hosts == 1 ? "" : "s",
                  host);
+    describe_route(job, text);
 }
 
 /* The table is printed as it is measured, and its first column is the progress. */
@@ -222,9 +240,10 @@ static void record(const struct bench_point *point, enum bench_outcome outcome)
 static bool measure(void)
 {
     const bool reports = library_pe() == 0;
-    char description[256];
+    char description[512];
     struct ism_text text = ism_text_over(description, sizeof description);
-    describe_job(&text);
+    if (reports)
+        describe_job(&text);
     if (reports && !bench.quiet)
         printf("isomem " ISM_VERSION ": %s\n\n%9s %-16s %9s %10s %11s\n", description, "", "Case",
                "Size", "Time", "Bandwidth");
