@@ -6,9 +6,7 @@ isomem_test(launcher.oshcc COMMAND ${here}/oshcc.sh)
 if(ISM_HAVE_UCX)
   isomem_test_program(ring ring.c)
   isomem_test(launcher.tasks COMMAND ${here}/tasks.sh LABELS sanitize)
-  isomem_test(launcher.layouts COMMAND ${here}/layouts.sh address_on_a_bridge
-    pe_0_has_a_second_network routed_hosts interface_patterns no_address_of_pe_0_answers
-    own_name_is_loopback)
+  isomem_test(launcher.layouts COMMAND ${here}/layouts.sh)
   pkg_check_modules(MPICH QUIET IMPORTED_TARGET mpich)
   if(MPICH_FOUND)
     isomem_test_program(with_mpich ../bootstrap/with_mpi.c INTERNAL)

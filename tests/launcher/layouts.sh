@@ -41,11 +41,19 @@ case_pe_0_has_a_second_network() {
 case_several_addresses_and_labels() {
     add_cluster 2
     on_host h1 ip address flush dev eth0
-    on_host h1 ip address add 10.77.0.1/24 dev eth0 label eth0:job
-    on_host h1 ip address add 192.168.5.1/24 dev eth0
+    on_host h1 ip address add 192.168.5.1/24 dev eth0 label eth0:other
+    on_host h1 ip address add 10.77.0.1/24 dev eth0
     on_host h2 ip address add 192.168.6.2/24 dev eth0 label eth0:other
+    on_host h2 ip address add 192.168.7.2/24 dev eth0
     ring_on 'h1 h2'
     expect_job h1 h2
+    # The PEs meet at h1's second address, at which UCX does not listen.
+    on_host h1 ip address flush dev eth0
+    on_host h1 ip address add 192.168.5.1/24 dev eth0
+    on_host h1 ip address add 10.77.0.1/24 dev eth0
+    ring_on 'h1 h2'
+    expect_failure
+    expect err 'UCX listens only on the first address'
 }
 
 case_lo_among_the_devices() {

@@ -29,7 +29,7 @@ doctor_sees_all_hosts() {
     run "${launch[@]}" isomem doctor --no-self-test
     expect_status 0
     expect_count 3 out '^Host [012]: h[123]'
-    expect_count 3 out '^ +h?[0-3] +eth0 +TCP .*B/s'
+    expect_count 3 out '^ +[012] h[123] +eth0 +TCP .*B/s'
 }
 
 case_open_mpi() {
@@ -51,11 +51,13 @@ case_mpich() {
     need "$mpiexec"
     add_cluster 3
     launch=(on_host h1 "$mpiexec" -launcher ssh -launcher-exec "$(remote_shell)" -hosts 'h1,h2,h3'
-        -n 3)
+        -ppn 1 -n 3)
     launches "not all of the launcher's processes reached init"
     doctor_sees_all_hosts
-    run "${launch[@]}" -pmi-port ring again
-    expect_job h1 h2 h3
+    if [[ $("$mpiexec" --version) != Intel* ]]; then
+        run "${launch[@]}" -pmi-port ring again
+        expect_job h1 h2 h3
+    fi
     run on_host h2 "$mpiexec" -n 2 ring
     expect_job h2 h2
 }

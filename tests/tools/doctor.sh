@@ -42,6 +42,11 @@ case_settings() {
     expect findings '^warning settings: .*ISOMEM_STAL_SECONDS.*ISOMEM_STALL_SECONDS'
     expect findings '^warning settings: .*HCCL_RDMA_TC'
     expect_no findings '^ok settings'
+    doctor "" ISOMEM_TRACE=absent/trace.json ISOMEM_TLS_CERT=pe.pem
+    expect findings '^problem settings: ISOMEM_TRACE: cannot write absent/trace.json'
+    expect findings '^problem settings: TLS needs'
+    doctor "" ISOMEM_TRACE=trace.json
+    expect_status 0
 }
 
 case_interfaces() {

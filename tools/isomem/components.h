@@ -23,7 +23,8 @@ struct component {
 
 static const struct component components[COMPONENT_COUNT] = {
     [COMPONENT_UCX] = {"UCX", ISM_HAVE_UCX, "jobs on several hosts", "libucx-dev"},
-    [COMPONENT_PMIX] = {"PMIx", ISM_HAVE_PMIX, "starting under mpirun and srun", "libpmix-dev"},
+    [COMPONENT_PMIX] = {"PMIx", ISM_HAVE_PMIX, "Open MPI's mpirun and srun --mpi=pmix",
+                        "libpmix-dev"},
     [COMPONENT_HWLOC] = {"hwloc", ISM_HAVE_HWLOC, "binding by topology", "libhwloc-dev"},
     [COMPONENT_OPENSSL] = {"OpenSSL", ISM_HAVE_OPENSSL, "job keys and TLS", "libssl-dev"},
 };

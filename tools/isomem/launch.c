@@ -50,6 +50,7 @@ void tool_launch(int n_pes, char *const *arguments)
     }
     memcpy(command, head, sizeof head);
     memcpy(command + ISM_COUNT_OF(head), arguments, (length + 1) * sizeof *command);
+    unsetenv("ISOMEM_NPES"); /* a 1 there would ask oshrun for separate jobs */
     execv(oshrun, command);
     ism_log_errno(errno, "cannot run %s, which belongs beside isomem", oshrun);
     free(command);

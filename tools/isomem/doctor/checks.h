@@ -16,6 +16,7 @@ struct checkup {
     bool bad_settings;
     bool has_ucx;
     struct sockaddr_storage address; /* at which other hosts would reach this one, if known */
+    const struct ism_reach *reach;   /* in a job: the addresses that lead to its other hosts */
     struct ism_link_plan plan;       /* empty if no links can be chosen */
     const char *rdma_port;           /* the first that a job would use; else NULL */
 };

@@ -9,7 +9,8 @@
 #include "../launch.h"
 #include "base/log.h"
 #include "checks.h"
-#include "collective/collective.h"
+#include "diagnosis.h"
+#include "link_test.h"
 #include "matrix.h"
 
 static const char usage[] =
@@ -25,18 +26,17 @@ struct doctor_options {
     bool self_test;
 };
 
+static struct checkup checkup;
+
 static struct host_report examine_host(const struct doctor_options *options,
                                        const struct ism_job *job)
 {
-    static struct checkup checkup;
+    checkup.reach = job != NULL ? &job->reach : NULL;
     check_settings(&checkup);
     check_libraries(&checkup);
     check_interfaces(&checkup);
-    /* A job that runs holds its ports itself, and knows its address. */
-    if (job == NULL)
+    if (job == NULL) /* which would hold its port itself */
         check_ports(&checkup);
-    else if (!ism_control_local_address(job->control, &checkup.address))
-        checkup.address.ss_family = AF_UNSPEC;
     check_links(&checkup);
     check_rdma(&checkup);
     check_limits(&checkup);
@@ -70,7 +70,8 @@ static int examine_alone(const struct doctor_options *options, const char *failu
     if (failure != NULL)
         findings_add(&host.findings, SEVERITY_PROBLEM, "job",
                      "mend what the messages and the other findings name, and start again",
-                     "the job did not start: %s", *failure != '\0' ? failure : "another PE failed");
+                     "the job did not start: %s",
+                     *failure != '\0' ? failure : "see the other hosts' reports");
     const int status = conclude(options, &(struct report){&host, 1});
     forget_host(&host);
     return status;
@@ -115,6 +116,7 @@ static int conclude_for_job(const struct doctor_options *options, struct ism_job
         if (look_up(job->control, first_pe_of_host(job, host), &report.hosts[report.n_hosts++]) !=
             ISM_OK)
             ism_job_end(job, EXIT_FAILURE);
+    diagnosis_find_bad_hosts(&report);
     const int status = conclude(options, &report);
     for (size_t i = 0; i < report.n_hosts; i++)
         forget_host(&report.hosts[i]);
@@ -122,28 +124,51 @@ static int conclude_for_job(const struct doctor_options *options, struct ism_job
     return status;
 }
 
+/* The tests have limits of their own, and the PEs that take no part wait for all of them. */
+static void set_time_limits(void)
+{
+    setenv("ISOMEM_STALL_SECONDS", "0", 1);
+    setenv("ISOMEM_TIMEOUT_SECONDS", "0", 1);
+    /* A launcher starts its tasks together, so one that is this late cannot reach PE 0. */
+    if (getenv("ISOMEM_PE") == NULL)
+        setenv("ISOMEM_CONNECT_SECONDS", "30", 0);
+}
+
+/* Written by the hub's thread, which has ended when a start has failed. */
+static char hubs_verdict[480];
+
+static void note_verdict(int level, const char *message)
+{
+    fprintf(stderr, "%s\n", message);
+    if (level == ISM_LOG_FATAL)
+        snprintf(hubs_verdict, sizeof hubs_verdict, "%s", findings_skip_prefix(message));
+}
+
+/* This job sends nothing over the links, so that no fault of theirs can end it. */
 static int examine_job(const struct doctor_options *options)
 {
     static struct ism_job job;
-    const struct ism_job_config config = {.heap_size = ISM_SIZE_UNSET,
-                                          .heap_size_name = "SHMEM_SYMMETRIC_SIZE"};
-    struct ism_team *world;
-    char failure[400] = "";
+    const struct ism_job_config config = {.heap_size = ISM_SIZE_UNSET};
+    char failure[480] = "";
+    set_time_limits();
     ism_log_capture(failure, sizeof failure);
-    const enum ism_status started = ism_world_start(&job, &config, &world);
+    ism_log_set_sink(note_verdict);
+    const enum ism_status started = ism_job_start(&job, &config);
+    ism_log_set_sink(NULL);
     ism_log_capture(NULL, 0);
     if (started != ISM_OK)
-        return examine_alone(options, failure);
+        return examine_alone(options, failure[0] != '\0' ? failure : hubs_verdict);
 
-    const bool speaks = first_pe_of_host(&job, job.host_of[job.pe]) == job.pe;
-    struct host_report own = speaks ? examine_host(options, &job) : (struct host_report){0};
-    own.first_pe = job.pe;
-    if (matrix_measure(world, &own) != ISM_OK || (speaks && publish(job.control, &own) != ISM_OK))
-        ism_job_end(&job, EXIT_FAILURE);
-    forget_host(&own);
+    if (first_pe_of_host(&job, job.host_of[job.pe]) == job.pe) {
+        struct host_report own = examine_host(options, &job);
+        own.first_pe = job.pe;
+        if (matrix_measure(&job, &checkup.plan, &own) != ISM_OK ||
+            publish(job.control, &own) != ISM_OK)
+            ism_job_end(&job, EXIT_FAILURE);
+        forget_host(&own);
+    }
     const int status = job.pe == 0 ? conclude_for_job(options, &job) : EXIT_SUCCESS;
-    if (ism_world_finish(world, "isomem doctor") != ISM_OK)
-        ism_job_end(&job, EXIT_FAILURE);
+    ism_job_stop(&job);
     return status;
 }
 
@@ -153,6 +178,8 @@ int tool_doctor(int argc, char **argv)
                                           {"no-self-test", no_argument, NULL, 't'},
                                           {"help", no_argument, NULL, 'h'},
                                           {0}};
+    if (argc == 2 && strcmp(argv[1], LINK_TEST_OPTION) == 0)
+        return link_test_serve();
     struct doctor_options options = {.self_test = true};
     for (int option; (option = getopt_long(argc, argv, ":h", known, NULL)) != -1;) {
         switch (option) {

@@ -51,6 +51,11 @@ static const char *skip_label(const char *text, const char *word)
     return end != NULL && strncmp(text, word, strlen(word)) == 0 ? end + 2 : text;
 }
 
+const char *findings_skip_prefix(const char *message)
+{
+    return skip_label(message + strlen("isomem: "), "PE ");
+}
+
 /* Messages read "isomem: PE 3: warning: what is wrong; what to do". */
 static void hear(int level, const char *message)
 {
@@ -58,8 +63,7 @@ static void hear(int level, const char *message)
         fprintf(stderr, "%s\n", message);
         return;
     }
-    const char *text = skip_label(message + strlen("isomem: "), "PE ");
-    text = skip_label(text, "warning: ");
+    const char *text = skip_label(findings_skip_prefix(message), "warning: ");
     const char *remedy = strstr(text, "; ");
     findings_add(listener.findings, level == ISM_LOG_WARN ? SEVERITY_WARNING : listener.severity,
                  listener.check, remedy != NULL ? remedy + 2 : listener.remedy, "%.*s",

@@ -19,7 +19,7 @@ struct finding {
     enum severity severity;
     char check[16];
     char text[512];
-    char remedy[256]; /* empty if there is nothing to do */
+    char remedy[320]; /* empty if there is nothing to do */
 };
 
 struct findings {
@@ -38,6 +38,9 @@ void findings_add(struct findings *findings, enum severity severity, const char 
 void findings_listen(struct findings *findings, enum severity severity, const char *check,
                      const char *remedy);
 void findings_stop_listening(void);
+
+/* Past the "isomem: PE 3: " of one of the library's messages. */
+const char *findings_skip_prefix(const char *message);
 
 /* As realloc for an array, but ends the program when memory runs out. */
 void *doctor_resize(void *array, size_t count, size_t width);

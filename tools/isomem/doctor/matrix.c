@@ -1,28 +1,44 @@
 #include "matrix.h"
 
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "base/clock.h"
-#include "collective/collective.h"
-#include "collective/memory.h"
-#include "core/router.h"
-#include "harness/harness.h"
+#include "base/log.h"
+#include "base/proc.h"
+#include "control/protocol.h"
+#include "control/socket.h"
+#include "diagnosis.h"
+#include "link_test.h"
 
-#define CALL "isomem doctor"
-#define BLOCK ISM_MIB
-#define LATENCY_TIME (20 * ISM_MILLISECOND)
-#define BANDWIDTH_TIME (100 * ISM_MILLISECOND)
+#define TIME_TO_START (40 * ISM_SECOND)
+#define TIME_PER_STEP (8 * ISM_SECOND)
 
-enum {
-    BLOCKS_IN_FLIGHT = 4
+/* This host's part in the tests with one other host. */
+struct pairing {
+    struct ism_job *job;
+    const struct ism_link_plan *plan;
+    struct host_report *own;
+    char *const *environment; /* of the test's process */
+    int partner;              /* a host */
+    int side;
+    int link;
 };
 
-struct probe {
-    struct ism_job *job;
-    struct ism_call call;
-    void *remote;    /* symmetric; only the one host that is testing this one uses it */
-    uint64_t *block; /* private */
+struct test_process {
+    pid_t pid; /* -1 if it did not start */
+    int socket;
+    int output; /* a file with what it prints */
+    struct link_progress progress;
 };
 
 int first_pe_of_host(const struct ism_job *job, int host)
@@ -33,123 +49,232 @@ int first_pe_of_host(const struct ism_job *job, int host)
     return pe;
 }
 
-/* The shortest of many small gets. */
-static enum ism_status time_round_trip(const struct probe *probe, double *nanoseconds)
+/* Between fork and exec of a process that has threads, so with system calls only. */
+static _Noreturn void become_test(const struct pairing *pairing, int socket, int output)
 {
-    uint64_t best = UINT64_MAX;
-    const uint64_t start = ism_now();
-    for (uint64_t before = start, after; before - start < LATENCY_TIME; before = after) {
-        uint64_t word;
-        const enum ism_status status =
-            ism_get(probe->job, probe->call, &word, probe->remote, 1, sizeof word);
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    dup2(socket, STDIN_FILENO);
+    dup2(output, STDOUT_FILENO);
+    dup2(output, STDERR_FILENO);
+    execve("/proc/self/exe", (char *const[]){"isomem", "doctor", LINK_TEST_OPTION, NULL},
+           pairing->environment);
+    _exit(EXIT_FAILURE);
+}
+
+static void start_test(const struct pairing *pairing, const struct ism_unique_id *id,
+                       struct test_process *test, struct link_end *end)
+{
+    const struct link_order order = {pairing->side, pairing->link, pairing->job->one_machine, *id};
+    int sockets[2] = {-1, -1};
+    test->output = memfd_create("isomem-doctor", MFD_CLOEXEC);
+    if (test->output >= 0 && socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets) == 0 &&
+        send(sockets[0], &order, sizeof order, 0) > 0)
+        test->pid = fork();
+    if (test->pid == 0)
+        become_test(pairing, sockets[1], test->output);
+    if (test->pid < 0)
+        snprintf(end->message, sizeof end->message, "no process for the test: %s", strerror(errno));
+    if (sockets[1] >= 0)
+        close(sockets[1]);
+    test->socket = sockets[0];
+}
+
+/* False at the process's end, or if a step takes too long. */
+static bool hear(struct test_process *test)
+{
+    const uint64_t time = test->progress.has_started ? TIME_PER_STEP : TIME_TO_START;
+    return test->pid > 0 && ism_socket_wait(test->socket, POLLIN, ism_now() + time) != 0 &&
+           recv(test->socket, &test->progress, sizeof test->progress, 0) > 0;
+}
+
+static void end_test(struct test_process *test, struct link_end *end)
+{
+    int status = 0;
+    if (test->pid > 0) {
+        kill(test->pid, SIGKILL);
+        waitpid(test->pid, &status, 0);
+    }
+    char output[4096];
+    const ssize_t length = pread(test->output, output, sizeof output - 1, 0);
+    output[length > 0 ? length : 0] = '\0';
+    if (WIFSIGNALED(status) && WTERMSIG(status) != SIGKILL)
+        snprintf(end->message, sizeof end->message, "the test's process died: %s",
+                 strsignal(WTERMSIG(status)));
+    else if (test->progress.knows_cause)
+        diagnosis_pick_message(output, end);
+    if (test->socket >= 0)
+        close(test->socket);
+    if (test->output >= 0)
+        close(test->output);
+    end->result = test->progress.result;
+    end->n_links = test->progress.n_links;
+}
+
+/* Of the link's IP interface, which a RoCE port has too. 0 if unknown. */
+static unsigned mtu_of(const struct ism_link_plan *plan, const char *device)
+{
+    struct ism_interface *all = ism_interfaces_list();
+    uint64_t mtu = 0;
+    for (size_t i = 0; all != NULL && i < plan->count; i++) {
+        const struct sockaddr_storage address = ism_link_end_address(&plan->devices[i].end);
+        for (const struct ism_interface *each = all; each->name[0] != '\0'; each++) {
+            char folder[64];
+            snprintf(folder, sizeof folder, "/sys/class/net/%s", each->device);
+            if (strcmp(plan->devices[i].name, device) == 0 &&
+                ism_same_host_address(&each->address, &address))
+                mtu = ism_read_number(folder, "mtu", "", 10, 0);
+        }
+    }
+    free(all);
+    return (unsigned)mtu;
+}
+
+static enum ism_status say(const struct pairing *pairing, const char *subject, const void *value,
+                           size_t size)
+{
+    char key[ISM_KEY_SIZE];
+    snprintf(key, sizeof key, "doctor.%s.%d.%d", subject, pairing->partner, pairing->link);
+    return ism_control_publish(pairing->job->control, key, value, size);
+}
+
+static enum ism_status await(const struct pairing *pairing, const char *subject, void *value,
+                             size_t size)
+{
+    const struct ism_job *job = pairing->job;
+    char key[ISM_KEY_SIZE];
+    snprintf(key, sizeof key, "doctor.%s.%d.%d", subject, job->host_of[job->pe], pairing->link);
+    void *found;
+    size_t found_size;
+    const enum ism_status status = ism_control_lookup(
+        job->control, first_pe_of_host(job, pairing->partner), key, 0, &found, &found_size);
+    if (status != ISM_OK)
+        return status;
+    if (found_size == size)
+        memcpy(value, found, size);
+    free(found);
+    return found_size == size ? ISM_OK
+                              : ism_error(ISM_ERR_MISMATCH, "the hosts run different builds of "
+                                                            "isomem; install the same on all");
+}
+
+/* Side 1 says that it is free, side 0 answers with the unique id, and both then say how it went. */
+static enum ism_status test_link(const struct pairing *pairing, struct link_end ends[2])
+{
+    struct link_end *own = &ends[pairing->side];
+    struct test_process test = {.pid = -1, .socket = -1, .output = -1};
+    struct ism_unique_id id = {{0}};
+    char is_free = 1;
+    enum ism_status status = pairing->side == 0 ? await(pairing, "free", &is_free, 1)
+                                                : say(pairing, "free", &is_free, 1);
+    if (status == ISM_OK && pairing->side == 1)
+        status = await(pairing, "id", &id, sizeof id);
+    if (status != ISM_OK)
+        return status;
+    if (pairing->side == 0 || ism_unique_id_is_valid(&id))
+        start_test(pairing, &id, &test, own);
+    bool goes_on = hear(&test);
+    if (pairing->side == 0)
+        status = say(pairing, "id", &test.progress.id, sizeof id);
+    while (goes_on && status == ISM_OK)
+        goes_on = hear(&test);
+    end_test(&test, own);
+    own->mtu = mtu_of(pairing->plan, own->result.device);
+    snprintf(own->host, sizeof own->host, "%s", pairing->own->name);
+    if (status == ISM_OK)
+        status = say(pairing, "end", own, sizeof *own);
+    return status == ISM_OK ? await(pairing, "end", &ends[1 - pairing->side], sizeof *own) : status;
+}
+
+static void add_result(const struct pairing *pairing, int link, struct link_result result)
+{
+    struct host_report *own = pairing->own;
+    result.to = pairing->partner;
+    result.link = link;
+    if (result.device[0] == '\0' && (size_t)link < pairing->plan->count) {
+        memcpy(result.device, pairing->plan->devices[link].name, sizeof result.device);
+        result.rdma = pairing->plan->devices[link].rdma;
+    }
+    own->links = doctor_resize(own->links, own->n_links + 1, sizeof result);
+    own->links[own->n_links++] = result;
+}
+
+static enum ism_status test_pair(struct pairing *pairing)
+{
+    int n_links = 1;
+    for (pairing->link = 0; pairing->link < n_links; pairing->link++) {
+        struct link_end ends[2];
+        memset(ends, 0, sizeof ends);
+        const enum ism_status status = test_link(pairing, ends);
         if (status != ISM_OK)
             return status;
-        after = ism_now();
-        best = after - before < best ? after - before : best;
+        struct link_result result = ends[pairing->side].result;
+        result.fault = diagnosis_fault(ends);
+        add_result(pairing, pairing->link, result);
+        if (pairing->side == 0)
+            diagnosis_add(&pairing->own->findings, ends, pairing->job->pe == 0);
+        n_links = ends[0].n_links < ends[1].n_links ? ends[0].n_links : ends[1].n_links;
+        /* Hosts that cannot start a job together can use none of their links. */
+        for (int link = pairing->link + 1; n_links == 0 && (size_t)link < pairing->plan->count;
+             link++)
+            add_result(pairing, link, (struct link_result){.fault = result.fault});
     }
-    *nanoseconds = (double)best;
     return ISM_OK;
 }
 
-static enum ism_status put_blocks(const struct probe *probe, int count)
+static bool is_passed_on(const char *variable, bool sets_links)
 {
-    struct ism_call call = probe->call;
-    call.nonblocking = true;
-    enum ism_status status = ISM_OK;
-    for (int i = 0; status == ISM_OK && i < count; i++)
-        status = ism_put(probe->job, call, probe->remote, probe->block, BLOCK, 1);
-    return status == ISM_OK ? ism_quiet(probe->job, CALL, call.pe) : status;
+    static const char *const dropped[] = {
+        "ISOMEM_PE=",           "ISOMEM_NPES=",  "SHMEM_UID_SESSION_ID=",
+        "ISOMEM_PES_PER_HOST=", "ISOMEM_TRACE=", "SHMEM_DEBUG=",
+        "SHMEM_LOG_",           "SHMEM_INFO=",   "SHMEM_VERSION="};
+    for (size_t i = 0; i < ISM_COUNT_OF(dropped); i++)
+        if (strncmp(variable, dropped[i], strlen(dropped[i])) == 0)
+            return false;
+    return !sets_links || strncmp(variable, "ISOMEM_LINKS=", strlen("ISOMEM_LINKS=")) != 0;
 }
 
-static enum ism_status time_puts(const struct probe *probe, double *rate)
+/* `links` is a setting, or empty. The caller frees the list, and not its strings. */
+static char **make_environment(char *links)
 {
-    const uint64_t start = ism_now();
-    uint64_t elapsed = 0;
-    size_t bytes = 0;
-    for (; elapsed < BANDWIDTH_TIME; elapsed = ism_now() - start) {
-        const enum ism_status status = put_blocks(probe, BLOCKS_IN_FLIGHT);
-        if (status != ISM_OK)
-            return status;
-        bytes += BLOCKS_IN_FLIGHT * BLOCK;
-    }
-    *rate = (double)bytes / (double)elapsed;
-    return ISM_OK;
+    size_t count = 0;
+    while (environ[count] != NULL)
+        count++;
+    char **list = doctor_resize(NULL, count + 3, sizeof *list);
+    char **next = list;
+    for (size_t i = 0; i < count; i++)
+        if (is_passed_on(environ[i], links[0] != '\0'))
+            *next++ = environ[i];
+    *next++ = "ISOMEM_PES_PER_HOST=1";
+    if (links[0] != '\0')
+        *next++ = links;
+    *next = NULL;
+    return list;
 }
 
-/* The data differs by sender and link, so that an earlier test's cannot pass for this one's. */
-static enum ism_status test_link(const struct probe *probe, struct link_result *result)
+/* In round r, the hosts h and h ^ r test each other. So every pair meets once, the rounds grow only
+ * with the number of hosts, and no host is in two tests at a time. */
+enum ism_status matrix_measure(struct ism_job *job, const struct ism_link_plan *plan,
+                               struct host_report *own)
 {
-    const int seed = probe->job->pe * ISM_MAX_LINKS + result->link;
-    bench_fill(probe->block, BLOCK, seed);
-    enum ism_status status = put_blocks(probe, 1); /* opens the connection */
-    if (status == ISM_OK)
-        status = time_round_trip(probe, &result->round_trip);
-    if (status == ISM_OK)
-        status = time_puts(probe, &result->rate);
-    memset(probe->block, 0, BLOCK);
-    if (status == ISM_OK)
-        status = ism_get(probe->job, probe->call, probe->block, probe->remote, BLOCK, 1);
-    result->correct = bench_holds(probe->block, BLOCK, seed);
-    return status;
-}
+    /* Left to themselves, two hosts may choose other interfaces than the whole job does. */
+    char links[ISM_SETTING_TEXT_MAX];
+    struct ism_text setting = ism_text_over(links, sizeof links);
+    for (size_t i = 0; i < plan->count && !plan->named && !plan->devices[i].rdma; i++)
+        ism_text_add(&setting, "%s%s", i == 0 ? "ISOMEM_LINKS=" : ",", plan->devices[i].name);
+    char **environment = make_environment(links);
+    signal(SIGCHLD, SIG_DFL); /* an inherited SIG_IGN would free a process's id before its kill */
 
-static enum ism_status test_host(struct probe *probe, int host, struct host_report *own)
-{
-    const int pe = first_pe_of_host(probe->job, host);
-    struct ism_link_info links[ISM_MAX_LINKS];
-    const size_t count = ism_links(probe->job, pe, links);
-    for (size_t link = 0; link < count; link++) {
-        probe->call =
-            (struct ism_call){.name = CALL, .pe = pe, .on_link = true, .link = (uint8_t)link};
-        struct link_result result = {.to = host, .link = (int)link, .rdma = links[link].rdma};
-        memcpy(result.device, links[link].device, sizeof result.device);
-        const enum ism_status status = test_link(probe, &result);
-        if (status != ISM_OK)
-            return status;
-        own->links = doctor_resize(own->links, own->n_links + 1, sizeof result);
-        own->links[own->n_links++] = result;
-        if (!result.correct)
-            findings_add(&own->findings, SEVERITY_PROBLEM, "link",
-                         "leave it out with ISOMEM_LINKS, and have its NIC and cable examined",
-                         "data sent over %s to host %d came back changed", result.device, host);
-    }
-    return ISM_OK;
-}
-
-/* In round r, the hosts h and h ^ r test each other in turn. So every pair meets once, the rounds
- * grow only with the number of hosts, and no host is in two tests at a time. */
-static enum ism_status test_pairs(struct ism_team *world, struct probe *probe,
-                                  struct host_report *own)
-{
-    const struct ism_job *job = probe->job;
     const int host = job->host_of[job->pe];
-    const bool speaks = first_pe_of_host(job, host) == job->pe;
     int rounds = 1;
     while (rounds < job->n_hosts)
         rounds *= 2;
-    for (int turn = 2; turn < 2 * rounds; turn++) {
-        const int partner = host ^ (turn / 2);
-        enum ism_status status = ISM_OK;
-        if (speaks && partner < job->n_hosts && (host > partner) == turn % 2)
-            status = test_host(probe, partner, own);
-        if (status == ISM_OK)
-            status = ism_barrier(world, CALL);
-        if (status != ISM_OK)
-            return status;
+    enum ism_status status = ISM_OK;
+    for (int round = 1; round < rounds && status == ISM_OK; round++) {
+        const int partner = host ^ round;
+        if (partner < job->n_hosts)
+            status = test_pair(
+                &(struct pairing){job, plan, own, environment, partner, .side = host > partner});
     }
-    return ISM_OK;
-}
-
-enum ism_status matrix_measure(struct ism_team *world, struct host_report *own)
-{
-    struct probe probe = {.job = ism_team_job(world)};
-    const struct ism_allocation_request request = {
-        .heap = ISM_REGION_HEAP, .size = BLOCK, .alignment = 4096};
-    enum ism_status status = ism_allocate(world, CALL, &request, &probe.remote);
-    if (status != ISM_OK)
-        return status;
-    probe.block = doctor_resize(NULL, BLOCK, 1);
-    status = test_pairs(world, &probe, own);
-    free(probe.block);
-    return status == ISM_OK ? ism_free(world, CALL, probe.remote) : status;
+    free(environment);
+    return status;
 }

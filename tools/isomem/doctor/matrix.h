@@ -2,13 +2,16 @@
 #ifndef DOCTOR_MATRIX_H
 #define DOCTOR_MATRIX_H
 
-#include "collective/team.h"
+#include "core/job.h"
 #include "report.h"
+#include "transport/devices.h"
 
 /* The PE that speaks for a host. */
 int first_pe_of_host(const struct ism_job *job, int host);
 
-/* Collective. The first PE of each host adds its results and findings to `own`. */
-enum ism_status matrix_measure(struct ism_team *world, struct host_report *own);
+/* Collective among those PEs, which add their results and findings to `own`. `plan` has the links
+ * that a job would use. Fails only if the control channel does. */
+enum ism_status matrix_measure(struct ism_job *job, const struct ism_link_plan *plan,
+                               struct host_report *own);
 
 #endif

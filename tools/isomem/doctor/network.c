@@ -143,8 +143,12 @@ void check_links(struct checkup *checkup)
     struct ism_link_plan *plan = &checkup->plan;
     const bool has_address = checkup->address.ss_family != AF_UNSPEC;
     findings_listen(&checkup->findings, SEVERITY_PROBLEM, "links", "correct ISOMEM_LINKS");
-    if (ism_links_choose(&checkup->settings, has_address ? &checkup->address : NULL, true, plan) !=
-        ISM_OK)
+    const enum ism_status status =
+        checkup->reach != NULL
+            ? ism_links_plan(&checkup->settings, checkup->reach, true, plan)
+            : ism_links_choose(&checkup->settings, has_address ? &checkup->address : NULL, true,
+                               plan);
+    if (status != ISM_OK)
         *plan = (struct ism_link_plan){0};
     findings_stop_listening();
 

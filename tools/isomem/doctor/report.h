@@ -8,13 +8,23 @@
 #include "findings.h"
 #include "transport/network.h"
 
+/* In the order of the test's steps. */
+enum link_fault {
+    LINK_NO_START,
+    LINK_UNREACHABLE,
+    LINK_SILENT,
+    LINK_STALLS, /* on large transfers only */
+    LINK_CHANGES_DATA,
+    LINK_WORKS
+};
+
 /* One link from one host to another. */
 struct link_result {
     int to;   /* a host's number */
     int link; /* its number among the links to that host */
     char device[sizeof((struct ism_link_info){0}.device)];
     bool rdma;
-    bool correct;
+    enum link_fault fault;
     double round_trip; /* nanoseconds */
     double rate;       /* bytes per nanosecond */
 };
@@ -31,6 +41,9 @@ struct report {
     struct host_report *hosts;
     size_t n_hosts;
 };
+
+/* As the report spells it, such as "no answer". */
+const char *link_fault_name(enum link_fault fault);
 
 size_t report_count(const struct report *report, enum severity severity);
 void report_print_text(const struct report *report);

@@ -55,16 +55,21 @@ static void print_finding(const struct finding *finding)
     putchar('}');
 }
 
-static void print_link(const struct link_result *result)
+static void print_link(const struct report *report, const struct link_result *result)
 {
-    printf("{\"to\": %d, \"link\": %d, ", result->to, result->link);
+    const bool works = result->fault == LINK_WORKS;
+    printf("{\"to\": %d, ", result->to);
+    print_string("to_name", report->hosts[result->to].name);
+    printf(", \"link\": %d, ", result->link);
     print_string("device", result->device);
-    printf(", \"rdma\": %s, \"correct\": %s, \"round_trip_ns\": %.0f, \"bytes_per_second\": %.0f}",
-           result->rdma ? "true" : "false", result->correct ? "true" : "false", result->round_trip,
-           result->rate * 1e9);
+    printf(", \"rdma\": %s, \"correct\": %s, \"fault\": \"%s\", \"round_trip_ns\": %.0f, "
+           "\"bytes_per_second\": %.0f}",
+           result->rdma ? "true" : "false", works ? "true" : "false",
+           link_fault_name(result->fault), result->fault > LINK_SILENT ? result->round_trip : 0,
+           result->fault > LINK_STALLS ? result->rate * 1e9 : 0);
 }
 
-static void print_host(const struct host_report *host)
+static void print_host(const struct report *report, const struct host_report *host)
 {
     putchar('{');
     print_string("name", host->name);
@@ -76,7 +81,7 @@ static void print_host(const struct host_report *host)
     fputs("],\n   \"links\": [", stdout);
     for (size_t i = 0; i < host->n_links; i++) {
         fputs(i == 0 ? "\n    " : ",\n    ", stdout);
-        print_link(&host->links[i]);
+        print_link(report, &host->links[i]);
     }
     fputs("]}", stdout);
 }
@@ -87,7 +92,7 @@ void report_print_json(const struct report *report)
            report_count(report, SEVERITY_PROBLEM), report_count(report, SEVERITY_WARNING));
     for (size_t i = 0; i < report->n_hosts; i++) {
         fputs(i == 0 ? "\n  " : ",\n  ", stdout);
-        print_host(&report->hosts[i]);
+        print_host(report, &report->hosts[i]);
     }
     puts("]}");
 }

@@ -6,8 +6,16 @@
 #include "report.h"
 
 enum {
-    CELL_WIDTH = 22
+    CELL_WIDTH = 22,
+    NAME_WIDTH = 16
 };
+
+const char *link_fault_name(enum link_fault fault)
+{
+    static const char *const names[] = {"no start", "unreachable", "no answer",
+                                        "stalls",   "wrong data",  "none"};
+    return names[fault];
+}
 
 size_t report_count(const struct report *report, enum severity severity)
 {
@@ -38,11 +46,12 @@ static const struct link_result *find_link(const struct host_report *from, size_
 static void print_cell(const struct link_result *result)
 {
     char cell[80] = "-";
-    if (result != NULL && result->correct)
+    if (result != NULL && result->fault == LINK_WORKS) {
         snprintf(cell, sizeof cell, "%s, %s", plot_time_label(result->round_trip).text,
                  plot_rate_label(result->rate).text);
-    else if (result != NULL)
-        strcpy(cell, "WRONG DATA");
+    } else if (result != NULL) {
+        snprintf(cell, sizeof cell, "FAILED: %s", link_fault_name(result->fault));
+    }
     printf("%*s", CELL_WIDTH + (strstr(cell, "µ") != NULL), cell);
 }
 
@@ -63,17 +72,27 @@ static bool has_link(const struct report *report, int link)
     return false;
 }
 
+/* Without its domain. The number beside it tells apart hosts whose names are cut alike. */
+static int name_length(const struct host_report *host)
+{
+    const size_t length = strcspn(host->name, ".");
+    return length < NAME_WIDTH ? (int)length : NAME_WIDTH;
+}
+
 static void print_matrix(const struct report *report, int link)
 {
-    printf("Link %d: round trip and bandwidth, from the row's host to the column's\n%28s", link,
-           "");
-    for (size_t to = 0; to < report->n_hosts; to++)
-        printf("%*zu", CELL_WIDTH, to);
+    printf("Link %d: round trip and bandwidth, from the row's host to the column's\n%*s", link,
+           NAME_WIDTH + 23, "");
+    for (size_t to = 0; to < report->n_hosts; to++) {
+        const int length = name_length(&report->hosts[to]);
+        printf("%*zu %.*s", CELL_WIDTH - 1 - length, to, length, report->hosts[to].name);
+    }
     putchar('\n');
     for (size_t from = 0; from < report->n_hosts; from++) {
         const struct host_report *host = &report->hosts[from];
         const struct link_result *any = any_result(host, link);
-        printf("  %4zu %-16s %-4s", from, any != NULL ? any->device : "",
+        printf("  %4zu %-*.*s %-10s %-4s", from, NAME_WIDTH, name_length(host), host->name,
+               any != NULL ? any->device : "",
                any == NULL ? ""
                : any->rdma ? "RDMA"
                            : "TCP");

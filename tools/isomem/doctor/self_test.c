@@ -30,6 +30,7 @@ static _Noreturn void become_job(const struct trial *trial, int output)
         "ISOMEM_LAUNCHER",      "ISOMEM_PE",           "ISOMEM_NPES",     "PMIX_RANK",
         "SHMEM_UID_SESSION_ID", "ISOMEM_PES_PER_HOST", "ISOMEM_LINKS",    "ISOMEM_REQUIRE_RDMA",
         "ISOMEM_TRACE",         "SHMEM_LOG_PATH",      "SHMEM_LOG_LEVEL", "SHMEM_DEBUG",
+        "SLURM_JOB_NUM_NODES",  "PBS_NODEFILE",        "LSB_MCPU_HOSTS",  "NHOSTS",
         "ISOMEM_PORT_RANGE",    "SHMEM_INFO",          "SHMEM_VERSION"};
     for (size_t i = 0; i < ISM_COUNT_OF(dropped); i++)
         unsetenv(dropped[i]);
@@ -94,16 +95,22 @@ static bool run_job(const struct trial *trial, struct ism_text *reason)
 
 static void run_trial(struct checkup *checkup, const struct trial *trial)
 {
-    char buffer[400];
+    char buffer[4096];
     struct ism_text reason = ism_text_over(buffer, sizeof buffer);
     const char *link = trial->link != NULL ? trial->link : "this host";
-    if (run_job(trial, &reason))
+    if (run_job(trial, &reason)) {
         findings_add(&checkup->findings, SEVERITY_OK, "self-test", NULL,
                      "%s on %s: puts, gets, atomics and a reduction between 2 PEs are correct",
                      trial->path, link);
-    else
-        findings_add(&checkup->findings, SEVERITY_PROBLEM, "self-test", trial->remedy,
-                     "%s on %s failed: %s", trial->path, link, buffer);
+        return;
+    }
+    /* Jobs that go by RDMA can do without TCP, which a site may shut out with UCX_TLS. */
+    const bool is_spare =
+        strcmp(link, "lo") == 0 && checkup->plan.count > 0 && checkup->plan.devices[0].rdma;
+    const char *ours = strstr(buffer, "isomem: "); /* UCX's own lines come first */
+    findings_add(&checkup->findings, is_spare ? SEVERITY_WARNING : SEVERITY_PROBLEM, "self-test",
+                 trial->remedy, "%s on %s failed: %.400s", trial->path, link,
+                 ours != NULL ? ours : buffer);
 }
 
 void check_by_running(struct checkup *checkup)
@@ -121,8 +128,15 @@ void check_by_running(struct checkup *checkup)
     run_trial(checkup, &(struct trial){"TCP", "lo", false,
                                        "see that lo is up, and that no firewall rule or UCX_ "
                                        "variable shuts out TCP on it"});
-    if (checkup->rdma_port != NULL)
-        run_trial(checkup, &(struct trial){"RDMA", checkup->rdma_port, true,
+    /* The devices that a job would use. What they send to their own address stays on this host. */
+    const struct ism_link_plan *plan = &checkup->plan;
+    for (const struct ism_device *link = plan->devices; link < plan->devices + plan->count;
+         link++) {
+        if (link->fault != NULL || strcmp(link->name, "lo") == 0 ||
+            (link->rdma && checkup->rdma_port == NULL))
+            continue;
+        run_trial(checkup, &(struct trial){link->rdma ? "RDMA" : "TCP", link->name, link->rdma,
                                            "mend what is found above about this device, then try "
                                            "it with UCX_LOG_LEVEL=info"});
+    }
 }

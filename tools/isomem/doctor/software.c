@@ -1,4 +1,6 @@
 /* The settings, and the libraries that are opened at run time. */
+#include <errno.h>
+#include <libgen.h>
 #include <stddef.h>
 #include <stdio.h>
 #include <string.h>
@@ -8,7 +10,21 @@
 #include "base/dynamic.h"
 #include "bootstrap/foreign.h"
 #include "bootstrap/openssl.h"
+#include "bootstrap/tls.h"
 #include "checks.h"
+
+/* PE 0 creates the file at init. A job that runs has done so already. */
+static void check_trace_file(struct checkup *checkup)
+{
+    char path[ISM_SETTING_TEXT_MAX];
+    snprintf(path, sizeof path, "%s", checkup->settings.trace_file);
+    if (path[0] == '\0' || checkup->reach != NULL || access(path, W_OK) == 0 ||
+        (errno == ENOENT && access(dirname(path), W_OK | X_OK) == 0))
+        return;
+    findings_add(&checkup->findings, SEVERITY_PROBLEM, "settings",
+                 "name a file that this user may write", "ISOMEM_TRACE: cannot write %s: %s",
+                 checkup->settings.trace_file, strerror(errno));
+}
 
 void check_settings(struct checkup *checkup)
 {
@@ -19,7 +35,8 @@ void check_settings(struct checkup *checkup)
     findings_stop_listening();
     if (checkup->bad_settings)
         ism_settings_parse(&checkup->settings, (char *const[]){NULL});
-    else if (checkup->findings.count == before)
+    check_trace_file(checkup);
+    if (!checkup->bad_settings && checkup->findings.count == before)
         findings_add(&checkup->findings, SEVERITY_OK, "settings", NULL, "all are valid");
 }
 
@@ -103,10 +120,22 @@ static bool check_library(struct checkup *checkup, enum component_id id)
     return true;
 }
 
+/* The self-test cannot show this: under oshrun a job has no rendezvous. */
+static void check_certificates(struct checkup *checkup)
+{
+    struct ism_tls *tls = NULL;
+    findings_listen(&checkup->findings, SEVERITY_PROBLEM, "settings",
+                    "correct ISOMEM_TLS_CERT, ISOMEM_TLS_KEY and ISOMEM_TLS_CA");
+    if (ism_tls_create(NULL, &checkup->settings, &tls) == ISM_OK)
+        ism_tls_destroy(tls);
+    findings_stop_listening();
+}
+
 void check_libraries(struct checkup *checkup)
 {
     check_plugins(checkup);
     checkup->has_ucx = check_library(checkup, COMPONENT_UCX);
     for (enum component_id id = COMPONENT_UCX + 1; id < COMPONENT_COUNT; id++)
         check_library(checkup, id);
+    check_certificates(checkup);
 }
