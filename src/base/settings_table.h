@@ -16,7 +16,7 @@
     X("SHMEM_UID_SESSION_ID", session_address, text, "", "", \
       "Address at which PE 0 listens: host:port or [ipv6]:port") \
     X("SHMEM_UID_SOCK_IFNAME", session_interface, text, "", "", \
-      "Interface on which PE 0 listens when no address is given: name, name:inet4 or name:inet6") \
+      "Interfaces on which PE 0 listens when no address is given: names, prefixes or subnets, with ^ before those to leave out") \
     X("SHMEM_INSTANCE_PORT_RANGE", instance_ports, ports, "", "", \
       "CANN instance i listens on the first port plus i") \
     X("SHMEM_LOG_LEVEL", log_level, choice, "", "DEBUG|INFO|WARN|ERROR|FATAL", \
@@ -38,7 +38,7 @@
     X("ISOMEM_PE", pe, number, "", "0..16383", \
       "This PE's number, for a start by hand; needs ISOMEM_NPES and SHMEM_UID_SESSION_ID") \
     X("ISOMEM_NPES", n_pes, number, "", "1..16384", \
-      "Number of PEs, for a start by hand") \
+      "Number of PEs, for a start by hand. Under any launcher, 1 makes each process a job of its own") \
     X("ISOMEM_PES_PER_HOST", pes_per_host, number, "", "1..16384", \
       "Treat each run of this many PEs as a host, so that one machine exercises the network path") \
     X("ISOMEM_LINKS", links, text, "", "", \
