@@ -13,6 +13,13 @@
 extern "C" {
 #endif
 
+/* How a link to one peer fares, as far as this PE has seen. */
+enum {
+    ISOMEM_LINK_UP = 0,       /* in use, or not tried yet */
+    ISOMEM_LINK_DOWN = 1,     /* nothing gets through; any other link carries its traffic */
+    ISOMEM_LINK_RETURNING = 2 /* it answers again, and is used once it has kept doing so */
+};
+
 /* A network device that reaches a peer. Later versions may add fields at the end. */
 typedef struct isomem_link {
     char device[64];    /* such as "eth0" or "mlx5_0" */
@@ -20,6 +27,7 @@ typedef struct isomem_link {
     double share;       /* of a large transfer to that peer, from 0 to 1 */
     uint64_t bytes_put; /* payload that this PE has sent to that peer on this link */
     uint64_t bytes_got; /* and fetched from it */
+    int state;          /* ISOMEM_LINK_UP, _DOWN or _RETURNING */
 } isomem_link_t;
 
 #pragma GCC visibility push(default)
@@ -40,7 +48,9 @@ int isomem_link_query(int pe, int link, isomem_link_t *info, size_t size);
 
 /* Move `bytes` over one link, even to a PE of this host, and return 0. The remote operand is
  * symmetric. A put returns when `source` can be reused, a get when `dest` is filled; the _nbi forms
- * return at once. Fence, quiet and barriers order and complete them like any other transfer. */
+ * return at once. Fence, quiet and barriers order and complete them like any other transfer.
+ * They fail on a link that is not up. If it fails under one that has returned, the next quiet does.
+ */
 int isomem_link_put(void *dest, const void *source, size_t bytes, int pe, int link);
 int isomem_link_get(void *dest, const void *source, size_t bytes, int pe, int link);
 int isomem_link_put_nbi(void *dest, const void *source, size_t bytes, int pe, int link);

@@ -329,6 +329,12 @@ enum ism_status ism_settings_read(struct ism_settings *settings)
     return status;
 }
 
+bool ism_setting_is_given(const char *name)
+{
+    const char *value = find_value(environ, &name);
+    return value != NULL && value[0] != '\0';
+}
+
 bool ism_settings_describe(size_t index, struct ism_setting_info *info)
 {
     if (index >= ISM_COUNT_OF(table))

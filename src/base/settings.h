@@ -51,6 +51,9 @@ enum ism_status ism_settings_read(struct ism_settings *settings);
 /* The same from a NULL-terminated list of NAME=value strings, and without touching the log. */
 enum ism_status ism_settings_parse(struct ism_settings *settings, char *const *environment);
 
+/* Whether the environment gives it a value, rather than leaving it to its default. */
+bool ism_setting_is_given(const char *name);
+
 struct ism_setting_info {
     const char *name;
     const char *fallback; /* the default, or "" */

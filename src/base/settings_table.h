@@ -28,9 +28,9 @@
     X("SHMEM_CYCLE_PROF_PE", profiled_pe, text, "", "", \
       "Number of the PE whose CANN kernels are profiled") \
     X("HCCL_RDMA_TC", traffic_class, advice, "132", "0..255/4", \
-      "RoCE traffic class; must match the switch") \
+      "RoCE traffic class; must match the switch. The default is for CANN and HCCL jobs; others keep UCX's") \
     X("HCCL_RDMA_SL", service_level, advice, "4", "0..7", \
-      "RoCE service level; must match the switch") \
+      "RoCE service level; must match the switch. The default is for CANN and HCCL jobs; others keep UCX's") \
     X("HCCL_BUFFSIZE", hccl_buffer_mib, number, "200", "1..1048576", \
       "An HCCL communicator's buffer is twice this many MiB") \
     X("IBV_EXTEND_DRIVERS", verbs_provider, text, "", "", \

@@ -98,8 +98,12 @@ static enum ism_status open_waits(struct ism_job *job)
 
 static enum ism_status open_network(struct ism_job *job)
 {
-    const struct ism_network_config config = {job->control, &job->settings, &job->waits,
-                                              &job->reach};
+    const struct ism_network_config config = {.control = job->control,
+                                              .settings = &job->settings,
+                                              .waits = &job->waits,
+                                              .reach = &job->reach,
+                                              .cann_classes = job->cann_classes,
+                                              .private_regions = 1U << ISM_REGION_GLOBALS};
     struct ism_network *network;
     const enum ism_status status = ism_network_open(&config, &network);
     if (status == ISM_OK) {
@@ -183,6 +187,7 @@ static enum ism_status assemble(struct ism_job *job, const struct ism_job_config
         .wants_network = config->wants_network && ism_network_is_built_in(),
         .checks = job->settings.checks,
         .tracing = job->settings.trace_file[0] != '\0'};
+    job->cann_classes = config->cann_classes;
     job->heap_grows = signature.heap_size == ISM_SIZE_UNSET;
     enum ism_status status = ism_host_map_build(job, &signature);
     if (status != ISM_OK)

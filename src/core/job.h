@@ -45,6 +45,7 @@ struct ism_job_config {
     bool second_heap;           /* of the same size */
     bool share_globals;         /* the executable's variables; one job of a process at most */
     bool wants_network;         /* open it even on one host, if it is built in */
+    bool cann_classes;          /* RoCE takes CANN's traffic class and service level by default */
     /* The heap is open from the start, takes memory as it is touched, and has no allocations. Peers
      * reach it, and registered memory, only after ism_grant_access. */
     bool on_demand;
@@ -80,6 +81,7 @@ struct ism_job {
     const char *heap_size_name;
     bool background; /* never the current job */
     bool heap_grows;
+    bool cann_classes;
     bool exhaustion_reported;
     bool one_machine; /* every PE shares this kernel and network namespace */
     struct ism_host_names host_names;

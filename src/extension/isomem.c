@@ -48,6 +48,9 @@ int isomem_link_count(int pe)
 
 int isomem_link_query(int pe, int link, isomem_link_t *info, size_t size)
 {
+    static const int states[] = {[ISM_LINK_UP] = ISOMEM_LINK_UP,
+                                 [ISM_LINK_DOWN] = ISOMEM_LINK_DOWN,
+                                 [ISM_LINK_RETURNING] = ISOMEM_LINK_RETURNING};
     struct ism_job *job = enter();
     struct ism_link_info found;
     enum ism_status status = ism_find_link(job, __func__, pe, link, &found);
@@ -57,7 +60,8 @@ int isomem_link_query(int pe, int link, isomem_link_t *info, size_t size)
         isomem_link_t known = {.rdma = found.rdma,
                                .share = found.share,
                                .bytes_put = found.bytes_put,
-                               .bytes_got = found.bytes_got};
+                               .bytes_got = found.bytes_got,
+                               .state = states[found.state]};
         memcpy(known.device, found.device, sizeof known.device);
         memset(info, 0, size);
         memcpy(info, &known, ism_min(size, sizeof known));

@@ -144,6 +144,7 @@ static enum ism_status start(const char *call, struct ism_comm *comm,
                                                    .background = true},
                                           .heap_size = comm->buffer_offset + comm->buffer_size,
                                           .heap_size_name = "HCCL_BUFFSIZE",
+                                          .cann_classes = true,
                                           .on_demand = true};
     enum ism_status status = ism_world_start(&comm->job, &config, &comm->world);
     if (status != ISM_OK)

@@ -1,9 +1,10 @@
 /* The network transport: one table of operations, and the links behind it.
  *
  * All operations are thread-safe and complete while the target computes or sleeps. Arguments have
- * been checked by the router; the receiver checks them again. A failed link or peer ends the job,
- * so an operation fails only for a link that does not exist, a peer of another version, or a
- * cancelled wait. */
+ * been checked by the router; the receiver checks them again. Traffic moves off a failed link, and
+ * a lost peer ends the job. So an operation fails only for a peer of another version, a cancelled
+ * wait, or a named link that does not exist or has failed. If that link fails later, the next quiet
+ * does. */
 #ifndef ISM_TRANSPORT_NETWORK_H
 #define ISM_TRANSPORT_NETWORK_H
 
@@ -59,9 +60,16 @@ struct ism_call {
     uint8_t link;
 };
 
+enum ism_link_state {
+    ISM_LINK_UP,
+    ISM_LINK_DOWN,
+    ISM_LINK_RETURNING /* it is being tested, and carries nothing yet */
+};
+
 struct ism_link_info {
     char device[64];
     bool rdma;
+    enum ism_link_state state;
     struct sockaddr_storage address; /* of an IP device */
     double share;                    /* of a large transfer to that peer, from 0 to 1 */
     uint64_t bytes_put;              /* payload that this PE sent to that peer on this link */
@@ -145,6 +153,8 @@ struct ism_network_config {
     const struct ism_settings *settings;
     struct ism_waits *waits;
     const struct ism_reach *reach; /* NULL or empty on one machine */
+    bool cann_classes; /* RoCE takes CANN's traffic class and service level, even if not set */
+    unsigned private_regions; /* a bit for each of the first regions that may not be shared */
 };
 
 /* False if the library was built without UCX. */

@@ -3,8 +3,14 @@ if(NOT ISM_HAVE_UCX)
 endif()
 
 isomem_unit_test(network_packets packets.c)
+isomem_unit_test(network_protocol protocol.c fabric.c)
+foreach(name clock_gettime ism_control_publish ism_control_lookup ism_control_fail
+             ism_control_warn_once ism_device_fault)
+  target_link_options(network_protocol PRIVATE LINKER:--wrap=${name})
+endforeach()
 isomem_test_program(network_operations operations.c harness.c INTERNAL)
 isomem_test_program(network_probe probe.c harness.c INTERNAL)
+set_target_properties(network_probe PROPERTIES ENABLE_EXPORTS ON) # it counts registrations
 isomem_test_program(network_storm storm.c harness.c INTERNAL)
 
 set(all all_pairs transfers pipelined atomics contention ordering messages unattended threads)
@@ -30,6 +36,9 @@ isomem_test(network.namespaces COMMAND ${here}/namespaces.sh default_link weight
   split_follows_the_rates order_holds_over_unequal_links link_down_at_start)
 # These mostly sleep, until a time-out passes.
 isomem_test(network.dead_links COMMAND ${here}/namespaces.sh link_goes_down link_loses_a_stream
-  link_loses_lone_puts link_is_jammed LABELS slow)
-isomem_test(network.silent_peers COMMAND ${here}/namespaces.sh link_that_leads_nowhere
+  link_loses_lone_puts link_is_jammed link_that_leads_nowhere LABELS slow)
+isomem_test(network.silent_peers COMMAND ${here}/namespaces.sh outage_past_its_limit
   stopped_peer_is_not_dead LABELS slow)
+foreach(case random_cuts only_link_returns both_links_return heavy_loss congested_switch)
+  isomem_test(network.${case} COMMAND ${here}/outages.sh ${case} LABELS slow)
+endforeach()

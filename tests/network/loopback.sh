@@ -87,14 +87,17 @@ case_descriptor_limit() {
 
 case_connecting_to_a_stopped_peer_does_not_spin() {
     start_pair lo lo "$probe" first_contact
-    await is_ready
-    kill -STOP "$(process_of 1)"
-    touch go
-    await grep -q used out
-    kill -CONT "$(process_of 1)"
-    finish
-    expect_status 0
+    while_stopped used
     expect out '^used 1?[0-9]% of a core'
+}
+
+case_a_nonblocking_signal_returns_at_once() {
+    local links
+    for links in lo lo,lo; do
+        rm -f signalled
+        start_pair $links $links "$probe" signal_later
+        while_stopped returned
+    done
 }
 
 case_the_target_checks_offsets() {

@@ -113,29 +113,47 @@ case_link_down_at_start() {
 
 case_link_that_leads_nowhere() {
     build_hosts
-    lose_packets two 10.2.0
-    run_across one,two "$probe" split
-    expect_failure
-    expect err 'PE 0: .*link two to PE 1 has failed'
+    lose_packets one 10.1.0
+    run_across one,two "$operations" transfers atomics messages
+    expect_status 0
+    expect_count 1 err 'link one to PE 1 has failed.*moves to two'
 }
 
-# dies SCENARIO LINKS COMMAND...: the command kills cable two while the job runs.
-dies() {
+# survives SCENARIO LINKS COMMAND...: the command kills cable two while the job runs.
+survives() {
     build_hosts
     start_across "$2" "$probe" "$1"
     await is_ready
     "${@:3}"
     touch go
     finish
-    expect_failure
-    expect err 'link two to PE . has failed'
+    expect_status 0
+    expect_count 1 err 'link two to PE 1 has failed at [0-9:]{8}: .*moves to one'
     expect_no err 'link one'
 }
 
-case_link_goes_down() { dies flood one,two on_host a ip link set two down; }
-case_link_loses_a_stream() { dies flood one,two lose_packets two 10.2.0; }
-case_link_loses_lone_puts() { dies lone_puts one=1,two=2 lose_packets two 10.2.0; }
-case_link_is_jammed() { dies flood one,two cut_cable two; }
+case_link_goes_down() { survives flood one,two on_host a ip link set two down; }
+case_link_loses_a_stream() { survives flood one,two lose_packets two 10.2.0; }
+case_link_loses_lone_puts() { survives lone_puts one=1,two=2 lose_packets two 10.2.0; }
+case_link_is_jammed() { survives flood one,two cut_cable two; }
+
+case_outage_past_its_limit() {
+    local links
+    build_hosts
+    for links in one,two two; do
+        ISOMEM_OUTAGE_SECONDS=6 start_across $links "$probe" flood
+        await is_ready
+        lose_packets one 10.1.0
+        lose_packets two 10.2.0
+        touch go
+        finish
+        expect_failure
+        expect err 'link two to PE . has failed.*no link is left'
+        expect err 'link (one|two) to PE . has failed.*within ISOMEM_OUTAGE_SECONDS=6'
+        on_host a ip neigh flush nud all
+        on_host b ip neigh flush nud all
+    done
+}
 
 # For twice as long as a dead link lasts, with the sender's window full.
 case_stopped_peer_is_not_dead() {

@@ -331,6 +331,27 @@ static void all_pairs(void)
         CHECK_EQUAL(words[pe], seed_of(pe, (size_t)job.pe + 1));
 }
 
+/* Every PE floods the other half of the job at once. */
+static void all_to_all(void)
+{
+    enum {
+        BLOCK = 100000
+    };
+    const int half = job.n_pes / 2;
+    const int others = job.pe < half ? half : 0;
+    char *blocks = allocate((size_t)job.n_pes * BLOCK);
+    char *own = blocks + (size_t)job.pe * BLOCK;
+    for (size_t round = 0; round < 2; round++) {
+        fill(own, BLOCK, seed_of(job.pe, round));
+        for (int pe = others; pe < others + half; pe++)
+            OK(ism_put(&job, later_to(pe), own, own, BLOCK, 1));
+        barrier();
+        for (int pe = others; pe < others + half; pe++)
+            CHECK(is_filled(blocks + (size_t)pe * BLOCK, BLOCK, seed_of(pe, round)));
+        barrier();
+    }
+}
+
 static const struct ism_network_ops *real_ops;
 static int quiets;
 
@@ -360,16 +381,10 @@ static void loopback_fence(void)
 
 int main(int argc, char **argv)
 {
-    static const struct scenario scenarios[] = {{"transfers", transfers},
-                                                {"growth", growth},
-                                                {"pipelined", pipelined},
-                                                {"atomics", atomics},
-                                                {"contention", contention},
-                                                {"ordering", ordering},
-                                                {"messages", messages},
-                                                {"unattended", unattended},
-                                                {"threads", threads},
-                                                {"all_pairs", all_pairs},
-                                                {"loopback_fence", loopback_fence}};
+    static const struct scenario scenarios[] = {
+        {"transfers", transfers}, {"growth", growth},         {"pipelined", pipelined},
+        {"atomics", atomics},     {"contention", contention}, {"ordering", ordering},
+        {"messages", messages},   {"unattended", unattended}, {"threads", threads},
+        {"all_pairs", all_pairs}, {"all_to_all", all_to_all}, {"loopback_fence", loopback_fence}};
     return run_scenarios(argc, argv, scenarios, ISM_COUNT_OF(scenarios));
 }

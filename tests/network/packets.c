@@ -38,7 +38,7 @@ struct packet {
 static void drain(const struct target *target)
 {
     for (struct ism_packet *packet; (packet = ism_net_next_packet(target->net)) != NULL;)
-        ism_packet_finish(packet);
+        ism_packet_finish(packet, true);
 }
 
 /* In buffers of the exact size, so that ASan sees any read past them. */
@@ -200,7 +200,10 @@ static void packets_are_applied_in_their_order(void **state)
     assert_int_equal(target.memory[REGION_SIZE - 1], 0);
     assert_null(deliver(&target, &packets[0]));
     assert_memory_equal(target.memory + REGION_SIZE - 3, "abc", 3);
-    assert_non_null(deliver(&target, &packets[1]));
+    assert_null(deliver(&target, &packets[0]));
+    assert_memory_equal(target.memory + REGION_SIZE - 3, "abc", 3);
+    packets[0].header.common.position = packets[2].header.common.position;
+    assert_non_null(deliver(&target, &packets[0]));
     close_target(&target);
 }
 

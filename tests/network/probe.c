@@ -142,6 +142,122 @@ static void lone_puts(void)
     AWAIT(ism_atomic_load(word, 8) == 1);
 }
 
+/* All three return while the script keeps PE 1 stopped, and the signals keep their order. */
+static void signal_later(void)
+{
+    enum {
+        SIZE = 4 * BLOCK
+    };
+    char *large = allocate(SIZE);
+    uint64_t *flag = allocate(sizeof *flag);
+    get_ready();
+    const size_t sizes[] = {SIZE, 100000, 8};
+    if (job.pe == 0) {
+        fill(large, SIZE, 6);
+        for (size_t i = 0; i < ISM_COUNT_OF(sizes); i++) {
+            const struct ism_atomic set = {.op = ISM_ATOMIC_SET, .width = 8, .operand = i + 1};
+            OK(ism_put_signal(&job, later_to(1), large, large, sizes[i], 1, flag, &set));
+        }
+        printf("returned\n");
+        await_file("signalled"); /* and no call of ours has to help them along */
+    } else {
+        AWAIT(ism_atomic_load(flag, 8) != 0);
+        CHECK(is_filled(large, SIZE, 6));
+        AWAIT(ism_atomic_load(flag, 8) == ISM_COUNT_OF(sizes));
+        CHECK_EQUAL(fclose(fopen("signalled", "we")), 0);
+    }
+    barrier();
+    CHECK(job.pe == 0 || *flag == ISM_COUNT_OF(sizes));
+}
+
+/* These complete while the script keeps PE 1 stopped. */
+static void unassisted(void)
+{
+    static const size_t sizes[] = {1, 8, 100, 2001, 20000, 32767, 40000, 200000};
+    char *block = get_ready();
+    char *local = private_buffer(BLOCK);
+    for (size_t i = 0; i < ISM_COUNT_OF(sizes) && job.pe == 0; i++) {
+        fill(local, sizes[i], i);
+        OK(ism_put(&job, to(1), block, local, sizes[i], 1));
+        memset(local, 0, sizes[i]);
+        quiet();
+        OK(ism_get(&job, to(1), local, block, sizes[i], 1));
+        CHECK(is_filled(local, sizes[i], i));
+    }
+    printf("PE %d has completed\n", job.pe);
+    free(local);
+}
+
+static void small_stream(void)
+{
+    enum {
+        COUNT = 20000
+    };
+    uint64_t *words = allocate(COUNT * sizeof *words);
+    put_word(to(next_pe()), words, 0);
+    barrier();
+    for (uint64_t i = 0; i < COUNT && job.pe == 0; i++)
+        put_word(to(1), &words[i], i);
+    barrier();
+    for (uint64_t i = 0; i < COUNT && job.pe == 1; i++)
+        CHECK_EQUAL(words[i], i);
+}
+
+static struct {
+    const char *start;
+    size_t size;
+    atomic_uint count;
+} watched;
+
+/* UCX calls these in the place of the verbs library's own. */
+void *ibv_reg_mr_iova2(void *domain, void *start, size_t size, uint64_t iova, unsigned access);
+void *ibv_reg_mr(void *domain, void *start, size_t size, int access);
+
+__attribute__((visibility("default"))) void *
+ibv_reg_mr_iova2(void *domain, void *start, size_t size, uint64_t iova, unsigned access)
+{
+    __typeof__(ibv_reg_mr_iova2) *real;
+    void *symbol = dlsym(dlopen("libibverbs.so.1", RTLD_NOW), __func__);
+    CHECK(symbol != NULL);
+    memcpy(&real, &symbol, sizeof real);
+    watched.count += (uintptr_t)start < (uintptr_t)watched.start + watched.size &&
+                     (uintptr_t)watched.start < (uintptr_t)start + size;
+    return real(domain, start, size, iova, access);
+}
+
+__attribute__((visibility("default"))) void *ibv_reg_mr(void *domain, void *start, size_t size,
+                                                        int access)
+{
+    return ibv_reg_mr_iova2(domain, start, size, (uintptr_t)start, (unsigned)access);
+}
+
+static void count_registrations(const char *what, char *remote, char *local, size_t size)
+{
+    watched.start = local;
+    watched.size = size;
+    watched.count = 0;
+    OK(ism_put(&job, to(1), remote, local, size, 1));
+    const unsigned by_put = atomic_exchange(&watched.count, 0);
+    OK(ism_get(&job, to(1), local, remote, size, 1));
+    printf("%s: %u and %u registrations\n", what, by_put, watched.count);
+}
+
+static void registrations(void)
+{
+    watched.size = SIZE_MAX;
+    char *block = allocate(4 * (size_t)BLOCK);
+    CHECK(watched.count > 0); /* the heap has grown, so the counting works */
+    char *private = private_buffer(BLOCK);
+    memset(private, 1, BLOCK);
+    if (job.pe == 0) {
+        count_registrations("symmetric", block, block, 3 * ISM_MIB);
+        count_registrations("private", block, private, 3 * ISM_MIB);
+        count_registrations("small", block, private, 100000);
+    }
+    barrier();
+    free(private);
+}
+
 /* PE 0 connects to a PE that the script has stopped, and prints its CPU time for the next second.
  */
 static void first_contact(void)
@@ -272,12 +388,20 @@ static void trespass(void)
 
 int main(int argc, char **argv)
 {
-    static const struct scenario scenarios[] = {
-        {"list", list},           {"split", split},
-        {"in_place", in_place},   {"flood", flood},
-        {"lone_puts", lone_puts}, {"unclaimed", unclaimed},
-        {"idle", idle},           {"first_contact", first_contact},
-        {"tidy", tidy},           {"trespass", trespass}};
+    static const struct scenario scenarios[] = {{"list", list},
+                                                {"split", split},
+                                                {"in_place", in_place},
+                                                {"flood", flood},
+                                                {"lone_puts", lone_puts},
+                                                {"unclaimed", unclaimed},
+                                                {"idle", idle},
+                                                {"first_contact", first_contact},
+                                                {"tidy", tidy},
+                                                {"trespass", trespass},
+                                                {"signal_later", signal_later},
+                                                {"unassisted", unassisted},
+                                                {"small_stream", small_stream},
+                                                {"registrations", registrations}};
     observe(&before_start);
     return run_scenarios(argc, argv, scenarios, ISM_COUNT_OF(scenarios));
 }

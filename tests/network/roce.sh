@@ -50,7 +50,46 @@ case_large_transfers_are_rdma() {
     (($(packets "$sends") < 100)) || fail "$(packets "$sends") packets were copied"
     (($(counter rxe0 sent_pkts) >= sent + 768)) || fail "rxe0's counter has not risen"
     (($(counter rxe1 rcvd_pkts) >= received + 768)) || fail "rxe1's counter has not risen"
-    (($(packets "$reliable and ip[1] & 0xfc != 132") == 0)) || fail "not the default traffic class"
+    (($(packets "$reliable and ip[1] & 0xfc != 104") == 0)) || fail "not UCX's own traffic class"
+}
+
+case_lone_operations_need_no_cpu() {
+    start_pair rxe0 rxe1 "$probe" unassisted
+    while_stopped 'PE 0 has completed'
+
+    local sent
+    sent=$(counter rxe0 sent_pkts)
+    run_pair rxe0 rxe1 "$probe" small_stream
+    expect_status 0
+    sent=$(($(counter rxe0 sent_pkts) - sent))
+    ((sent < 2000)) || fail "20000 puts took $sent packets"
+}
+
+case_a_nonblocking_signal_returns_at_once() {
+    start_pair rxe0,rxe1 rxe1,rxe0 "$probe" signal_later
+    while_stopped returned
+}
+
+case_registrations() {
+    capture
+    run_pair rxe0=1,rxe1=1 rxe1,rxe0 "$probe" registrations
+    end_capture
+    expect_status 0
+    expect out '^symmetric: 0 and 0 '
+    expect out '^private: [0-2] and [0-2] '
+    expect out '^small: 0 and 0 '
+    # With two adapters a read of one byte follows each write, and so ends it in memory.
+    (($(packets 'udp[8] = 12 and udp[32:4] = 1') > 0)) || fail "no write is read back"
+}
+
+# Such a kernel would move a private page at a write after a fork. The heap still takes RDMA.
+case_old_kernel_leaves_globals_unregistered() {
+    capture
+    run_pair rxe0 rxe1 setarch --uname-2.6 "$probe" in_place tidy
+    end_capture
+    expect_status 0
+    (($(packets "$writes") >= 512 && $(packets "$writes") < 768)) ||
+        fail "$(packets "$writes") packets of RDMA writes"
 }
 
 case_traffic_class_and_gid() {
@@ -115,13 +154,17 @@ case_locked_memory_limit() {
 case_rdma_demo() {
     local port pe
     port=$(free_port)
+    capture
     for pe in 0 1; do
         ISOMEM_LINKS=rxe$pe rdma_demo 2 $pe "tcp://127.0.0.1:$port" 2 0 0 >>out 2>>err &
         pe_ids[pe]=$!
     done
     finish
+    end_capture
     expect_status 0
     expect out 'RDMA.*rxe0'
+    (($(packets "$reliable") > 0 && $(packets "$reliable and ip[1] & 0xfc != 132") == 0)) ||
+        fail "a CANN job does not use traffic class 132"
 }
 
 case_stopped_peer() {
@@ -137,13 +180,60 @@ case_stopped_peer() {
 
 # dies COMMAND...: the command kills the wire while the job runs.
 dies() {
-    start_pair rxe0 rxe1 "$probe" flood
+    ISOMEM_OUTAGE_SECONDS=3 start_pair rxe0 rxe1 "$probe" flood
     await is_ready
     "$@"
     touch go
-    await grep -q 'PE 0: .*link rxe0 to PE 1 has failed' err
+    await grep -q 'link rxe. to PE . has failed.*check the device' err
     finish
     expect_failure
+}
+
+# A second wire, between rxe2 and rxe3, made as softroce-vm.sh makes the first.
+add_wire() {
+    local i own other
+    on_exit 'rdma link delete rxe2; rdma link delete rxe3; ip link delete roce2'
+    ip link add roce2 mtu 4200 type veth peer name roce3 mtu 4200
+    for i in 2 3; do
+        own=198.51.100.$((i - 1)) other=198.51.100.$((4 - i))
+        echo 1 >/proc/sys/net/ipv4/conf/roce$i/accept_local
+        ip address add $own/24 dev roce$i
+        ip link set roce$i up
+        ip route add $other dev roce$i table 1$i
+        ip rule add pref 10 iif lo from $own to $other lookup 1$i
+        ip rule add pref 10 iif lo oif roce$i to $other lookup 1$i
+        rdma link add rxe$i type rxe netdev roce$i
+    done
+    await grep -q ACTIVE /sys/class/infiniband/rxe3/ports/1/state
+}
+
+case_one_of_two_wires_is_cut() {
+    add_wire
+    start_pair rxe0,rxe2 rxe1,rxe3 "$storm" endure
+    await_traffic
+    on_exit 'ip neigh flush dev roce0 nud all'
+    ip neigh replace 192.0.2.2 lladdr 02:00:00:00:00:01 dev roce0
+    await links_are down up
+    await_traffic
+    ip neigh delete 192.0.2.2 dev roce0
+    await links_are up up
+    ip link set roce3 down
+    await links_are up down
+    await_traffic
+    stop_and_expect_success
+    expect_count 1 err 'link rxe0 to PE 1 has failed.*moves to rxe2'
+    expect_count 1 err 'link rxe2 to PE 1 has failed.*moves to rxe0'
+}
+
+case_the_only_wire_returns() {
+    start_pair rxe0 rxe1 "$storm" endure
+    await_traffic
+    on_exit 'ip neigh flush dev roce0 nud all'
+    ip neigh replace 192.0.2.2 lladdr 02:00:00:00:00:01 dev roce0
+    sleep 10
+    ip neigh delete 192.0.2.2 dev roce0
+    await_traffic
+    stop_and_expect_success
 }
 
 case_wire_loses_packets() {

@@ -4,79 +4,98 @@
 #include "transport/ucx/internal.h"
 
 enum {
-    MAX_SPARE_BATCHES = 8
+    UNASKED_MAX = ISM_MAX_KEPT / 16
 };
 
-static struct ism_packet *new_batch(struct ism_net *net)
+static bool is_report(const struct ism_packet *packet)
 {
-    struct ism_packet *packet = net->spare_batches;
-    if (packet != NULL) {
-        net->spare_batches = packet->next;
-        net->n_spare_batches--;
-    } else {
-        packet = ism_net_checked(net, malloc(sizeof *packet + ISM_BATCH));
-    }
-    packet->transfer = NULL;
-    packet->data = packet->batch;
-    packet->header_size = sizeof packet->header.common;
-    return packet;
+    return packet->header.common.stream == ISM_REPORT;
 }
 
-void ism_packet_finish(struct ism_packet *packet)
+void ism_packet_finish(struct ism_packet *packet, bool sent)
 {
     struct ism_endpoint *endpoint = packet->endpoint;
-    struct ism_net *net = endpoint->link->net;
-    net->backlog--;
-    if (--endpoint->backlog == 0 && endpoint->deferred)
-        ism_endpoint_make_due(endpoint);
-    if (packet->transfer != NULL)
-        ism_transfer_piece_done(packet->transfer);
-    if (packet->header_size == sizeof packet->header.common &&
-        net->n_spare_batches < MAX_SPARE_BATCHES) {
-        packet->next = net->spare_batches;
-        net->spare_batches = packet;
-        net->n_spare_batches++;
-    } else {
-        free(packet);
+    struct ism_transfer *transfer = packet->transfer;
+    if (!is_report(packet)) {
+        endpoint->link->net->backlog--;
+        if (--endpoint->backlog == 0 && endpoint->deferred)
+            ism_endpoint_make_due(endpoint);
     }
+    packet->transfer = NULL;
+    packet->is_leaving = false;
+    ism_packet_rest(packet, sent);
+    if (transfer != NULL)
+        ism_transfer_piece_done(transfer);
+}
+
+/* A report may be stuck in a connection that carries nothing, so it holds no batch back. */
+void ism_packet_queue(struct ism_packet *packet)
+{
+    struct ism_net *net = packet->endpoint->link->net;
+    packet->is_leaving = true;
+    packet->carrier = NULL;
+    packet->next = NULL;
+    *net->outgoing_end = packet;
+    net->outgoing_end = &packet->next;
+    if (!is_report(packet)) {
+        packet->endpoint->backlog++;
+        net->backlog++;
+    }
+}
+
+/* Asking before a limit is reached keeps a stream flowing. */
+static bool should_ask(const struct ism_endpoint *endpoint, const struct ism_packet *packet)
+{
+    const struct ism_net *net = endpoint->link->net;
+    return endpoint->wants_ack ||
+           endpoint->sent - ism_max(endpoint->asked, endpoint->acked) >= ISM_WINDOW / 4 ||
+           (packet->size != 0 && (ism_min(endpoint->unasked, endpoint->n_kept) >= UNASKED_MAX ||
+                                  net->kept_bytes >= ISM_KEPT_LIMIT / 2));
 }
 
 /* Gives the packet its place in the endpoint's stream. */
 static void enqueue(struct ism_endpoint *endpoint, struct ism_packet *packet)
 {
-    struct ism_net *net = endpoint->link->net;
     const uint64_t position = endpoint->sent;
     endpoint->sent += packet->size;
-    /* Asking before the window is full keeps a stream flowing. */
-    const bool asks = endpoint->wants_ack ||
-                      endpoint->sent - ism_max(endpoint->asked, endpoint->acked) >= ISM_WINDOW / 4;
+    const bool asks = should_ask(endpoint, packet);
     if (asks)
         endpoint->asked = endpoint->sent;
-    packet->header.common = (struct ism_packet_header){.source = (uint32_t)net->pe,
+    endpoint->unasked = asks ? 0 : endpoint->unasked + 1;
+    packet->header.common = (struct ism_packet_header){.source = (uint32_t)endpoint->link->net->pe,
+                                                       .stream = (uint16_t)endpoint->remote_link,
                                                        .wants_ack = asks,
                                                        .position = position,
                                                        .acked = endpoint->received,
                                                        .credit = endpoint->peer->queue.granted};
     endpoint->wants_ack = endpoint->owes_header = endpoint->deferred = false;
-
-    packet->endpoint = endpoint;
-    packet->next = NULL;
-    *net->outgoing_end = packet;
-    net->outgoing_end = &packet->next;
-    endpoint->backlog++;
-    net->backlog++;
+    if (packet->size != 0)
+        ism_packet_keep(packet);
+    ism_packet_queue(packet);
 }
 
 static void enqueue_attached(struct ism_endpoint *endpoint, const struct ism_head *head,
                              const void *payload, struct ism_transfer *transfer)
 {
-    struct ism_packet *packet = ism_net_checked(endpoint->link->net, malloc(sizeof *packet));
+    struct ism_packet *packet = ism_packet_create(endpoint, 0);
     packet->transfer = transfer;
     packet->data = payload;
     packet->size = head->record.size;
     packet->header.head = *head;
-    packet->header_size = sizeof packet->header.common + ism_head_size(head->record.kind);
+    packet->header_size += ism_head_size(head->record.kind);
     enqueue(endpoint, packet);
+}
+
+void ism_endpoint_report(struct ism_endpoint *endpoint, const struct ism_link_report *report)
+{
+    const struct ism_net *net = endpoint->link->net;
+    const size_t address_size = endpoint->peer->has_answered ? 0 : net->worker_address_size;
+    struct ism_packet *packet = ism_packet_create(endpoint, sizeof *report + address_size);
+    memcpy(mempcpy(packet->buffer, report, sizeof *report), net->worker_address, address_size);
+    packet->size = sizeof *report + address_size;
+    packet->header.common = (struct ism_packet_header){
+        .source = (uint32_t)net->pe, .stream = ISM_REPORT, .credit = endpoint->peer->queue.granted};
+    ism_packet_queue(packet);
 }
 
 static void introduce(struct ism_endpoint *endpoint)
@@ -93,8 +112,8 @@ static void introduce(struct ism_endpoint *endpoint)
 static void open_batch(struct ism_endpoint *endpoint)
 {
     introduce(endpoint);
-    endpoint->batch = new_batch(endpoint->link->net);
-    endpoint->cursor = endpoint->batch->batch;
+    endpoint->batch = ism_packet_create(endpoint, ISM_BATCH);
+    endpoint->cursor = endpoint->batch->buffer;
     endpoint->limit = endpoint->cursor + endpoint->link->batch_max;
 }
 
@@ -103,7 +122,7 @@ static void seal_batch(struct ism_endpoint *endpoint)
     struct ism_packet *packet = endpoint->batch;
     if (packet == NULL)
         return;
-    packet->size = (size_t)(endpoint->cursor - packet->batch);
+    packet->size = (size_t)(endpoint->cursor - packet->buffer);
     endpoint->written = ism_endpoint_written(endpoint);
     endpoint->batch_writes = false;
     endpoint->batch = NULL;
@@ -227,8 +246,11 @@ void ism_endpoint_expect(struct ism_endpoint *endpoint, struct ism_fetch fetch)
 
 bool ism_endpoint_has_room(const struct ism_endpoint *endpoint)
 {
+    const struct ism_net *net = endpoint->link->net;
     return endpoint->sent - endpoint->acked < ISM_WINDOW && endpoint->awaited < ISM_WINDOW &&
            endpoint->zero_copy_bytes < ISM_WINDOW &&
            endpoint->fetches_sent - endpoint->fetches_done < ISM_MAX_FETCHES &&
-           (endpoint->backlog == 0 || endpoint->link->net->backlog < ISM_MAX_BACKLOG);
+           (endpoint->backlog == 0 || net->backlog < ISM_MAX_BACKLOG) &&
+           endpoint->n_kept < ISM_MAX_KEPT &&
+           (net->kept_bytes < ISM_KEPT_LIMIT || endpoint->asked <= endpoint->acked);
 }

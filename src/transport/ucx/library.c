@@ -131,6 +131,15 @@ enum ism_status ism_ucx_load(const struct ism_settings *settings, const char **v
     return status;
 }
 
+bool ism_ucx_uses_registrations(void)
+{
+    unsigned major;
+    unsigned minor;
+    unsigned release;
+    ism_ucx.ucp_get_version(&major, &minor, &release);
+    return major > 1 || minor > 13;
+}
+
 static void suggest_common(struct overlay *overlay)
 {
     /* A registration cache would need hooks in mmap and malloc. */
@@ -139,19 +148,22 @@ static void suggest_common(struct overlay *overlay)
     suggest(overlay, "UCX_KEEPALIVE_INTERVAL=inf"); /* its timer would wake an idle job */
     suggest(overlay, "UCX_USE_MT_MUTEX=y");         /* not spin locks, since threads share cores */
     suggest(overlay, "UCX_ADAPTIVE_PROGRESS=n");
-    suggest(overlay, "UCX_ZCOPY_THRESH=16k");
     suggest(overlay, "UCX_SHM_DEVICES=");
     suggest(overlay, "UCX_SELF_DEVICES=");
 }
 
-static void suggest_tcp(struct overlay *overlay, const struct ism_settings *settings,
+static void suggest_tcp(struct overlay *overlay, const struct ism_ucx_options *options,
                         const struct ism_device *device)
 {
+    const struct ism_settings *settings = options->settings;
     const int segment = ISM_TCP_PACKET + 1024; /* with room for the headers */
     suggest(overlay, "UCX_TLS=tcp");
     suggest(overlay, "UCX_TCP_TX_SEG_SIZE=%d", segment);
     suggest(overlay, "UCX_TCP_RX_SEG_SIZE=%d", segment);
-    suggest(overlay, "UCX_TCP_SYN_CNT=3");
+    suggest(overlay, "UCX_ZCOPY_THRESH=16k");
+    suggest(overlay, "UCX_TCP_BRIDGE_ENABLE=y");
+    suggest(overlay, "UCX_TCP_CONN_NB=y"); /* or connecting over a dead link would stop all links */
+    suggest(overlay, "UCX_TCP_KEEPIDLE=inf"); /* an idle connection outlives any outage */
     suggest(overlay,
             "UCX_TCP_TX_MAX_BUFS=-1"); /* the default, which the above overwrites in 1.13 */
     suggest(overlay, "UCX_TCP_AF_PRIO=%s", device->address.ss_family == AF_INET ? "inet" : "inet6");
@@ -160,38 +172,54 @@ static void suggest_tcp(struct overlay *overlay, const struct ism_settings *sett
                 settings->data_ports.last);
 }
 
-static void suggest_rdma(struct overlay *overlay, const struct ism_settings *settings,
+/* An adapter tries seven times, and its time-out is a power of two times 4.096 microseconds.
+ * Without another link, it has to keep trying for as long as an outage may last. */
+static double retry_seconds(const struct ism_ucx_options *options)
+{
+    const uint64_t outage = options->settings->outage_time;
+    uint64_t time = UINT64_C(4096) << 16;
+    while (!options->fails_over && time < 3600 * ISM_SECOND && (outage == 0 || 7 * time < outage))
+        time *= 2;
+    return ism_seconds(time);
+}
+
+static void suggest_rdma(struct overlay *overlay, const struct ism_ucx_options *options,
                          const struct ism_device *device)
 {
-    suggest(overlay, "UCX_TLS=rc");
-    suggest(overlay, "UCX_RC_TIMEOUT=500ms");
+    const struct ism_settings *settings = options->settings;
+    suggest(overlay, "UCX_TLS=ib"); /* RC, DC, UD or SRD, by the device and the size of the job */
+    suggest(overlay, "UCX_ZCOPY_THRESH=%s", ism_ucx_uses_registrations() ? "32k" : "inf");
+    suggest(overlay, "UCX_RC_TIMEOUT=%.0fms", 1000 * retry_seconds(options));
     suggest(overlay, "UCX_RC_RETRY_COUNT=6"); /* Soft-RoCE takes the default, 7, to mean for ever */
     /* Connections are made over UD, which the peer's software has to answer. */
     suggest(overlay, "UCX_UD_TIMEOUT=%.0fs",
             settings->connect_time == 0 ? 1e8 : ism_seconds(settings->connect_time) + 1);
-    /* By default every PE would pin over 40 MiB of buffers for each link. */
-    suggest(overlay, "UCX_IB_RX_QUEUE_LEN=256");
+    suggest(overlay, "UCX_IB_RX_QUEUE_LEN=%u", options->receive_buffers);
     suggest(overlay, "UCX_IB_RX_BUFS_GROW=128");
     suggest(overlay, "UCX_IB_TX_BUFS_GROW=128");
     if (settings->gid_index >= 0)
         suggest(overlay, "UCX_IB_GID_INDEX=%d", settings->gid_index);
     if (!device->roce)
         return;
-    suggest(overlay, "UCX_IB_TRAFFIC_CLASS=%d", settings->traffic_class);
-    suggest(overlay, "UCX_IB_SL=%d", settings->service_level);
+    if (options->cann_classes || ism_setting_is_given("HCCL_RDMA_TC"))
+        suggest(overlay, "UCX_IB_TRAFFIC_CLASS=%d", settings->traffic_class);
+    if (options->cann_classes || ism_setting_is_given("HCCL_RDMA_SL"))
+        suggest(overlay, "UCX_IB_SL=%d", settings->service_level);
     suggest(overlay, "UCX_UD_VERBS_ETH_DGID_CHECK=n"); /* Soft-RoCE's packets fail it */
 }
 
-static ucs_status_t create_context(const struct ism_device *device, ucp_context_h *context)
+static ucs_status_t create_context(const struct ism_device *device, size_t n_pes,
+                                   ucp_context_h *context)
 {
     char name[80];
     if (device->rdma)
         snprintf(name, sizeof name, "%s:%u", device->hardware, device->port);
     else
         snprintf(name, sizeof name, "%s", device->name);
-    const ucp_params_t params = {.field_mask = UCP_PARAM_FIELD_FEATURES,
-                                 .features = UCP_FEATURE_AM | UCP_FEATURE_WAKEUP |
-                                             (device->rdma ? UCP_FEATURE_RMA : 0)};
+    const ucp_params_t params = {
+        .field_mask = UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_ESTIMATED_NUM_EPS,
+        .estimated_num_eps = device->rdma ? n_pes : 1,
+        .features = UCP_FEATURE_AM | UCP_FEATURE_WAKEUP | (device->rdma ? UCP_FEATURE_RMA : 0)};
 
     ucp_config_t *config;
     ucs_status_t status = ism_ucx.ucp_config_read(NULL, NULL, &config);
@@ -204,19 +232,19 @@ static ucs_status_t create_context(const struct ism_device *device, ucp_context_
     return status;
 }
 
-static ucs_status_t start(const struct ism_settings *settings, const struct ism_device *device,
+static ucs_status_t start(const struct ism_ucx_options *options, const struct ism_device *device,
                           ucp_context_h *context, ucp_worker_h *worker)
 {
     struct overlay *overlay = overlay_create();
     if (overlay == NULL)
         return UCS_ERR_NO_MEMORY;
     suggest_common(overlay);
-    (device->rdma ? suggest_rdma : suggest_tcp)(overlay, settings, device);
+    (device->rdma ? suggest_rdma : suggest_tcp)(overlay, options, device);
 
     const ucp_worker_params_t params = {.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE,
                                         .thread_mode = UCS_THREAD_MODE_SERIALIZED};
     environ = overlay->entries;
-    ucs_status_t status = create_context(device, context);
+    ucs_status_t status = create_context(device, options->n_pes, context);
     if (status == UCS_OK) {
         status = ism_ucx.ucp_worker_create(*context, &params, worker);
         if (status != UCS_OK)
@@ -226,7 +254,7 @@ static ucs_status_t start(const struct ism_settings *settings, const struct ism_
     return status;
 }
 
-ucs_status_t ism_ucx_start(const struct ism_settings *settings, const struct ism_device *device,
+ucs_status_t ism_ucx_start(const struct ism_ucx_options *options, const struct ism_device *device,
                            ucp_context_h *context, ucp_worker_h *worker)
 {
     /* UCX starts a thread, which must take none of the application's signals. */
@@ -235,7 +263,7 @@ ucs_status_t ism_ucx_start(const struct ism_settings *settings, const struct ism
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
     pthread_mutex_lock(&overlay_lock);
-    const ucs_status_t status = start(settings, device, context, worker);
+    const ucs_status_t status = start(options, device, context, worker);
     pthread_mutex_unlock(&overlay_lock);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return status;

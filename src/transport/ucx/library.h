@@ -11,7 +11,8 @@
 /* clang-format off */
 #define ISM_UCX_FUNCTIONS(X) \
     X(ucp_am_send_nbx) X(ucp_cleanup) X(ucp_config_modify) X(ucp_config_read) \
-    X(ucp_config_release) X(ucp_ep_create) X(ucp_ep_flush_nbx) X(ucp_ep_rkey_unpack) \
+    X(ucp_config_release) X(ucp_ep_close_nbx) X(ucp_ep_create) X(ucp_ep_flush_nbx) \
+    X(ucp_ep_rkey_unpack) X(ucp_get_version) \
     X(ucp_get_nbx) X(ucp_get_version_string) X(ucp_init_version) X(ucp_mem_map) X(ucp_mem_unmap) \
     X(ucp_put_nbx) X(ucp_request_free) X(ucp_rkey_buffer_release) X(ucp_rkey_destroy) \
     X(ucp_rkey_pack) X(ucp_worker_arm) X(ucp_worker_create) X(ucp_worker_destroy) \
@@ -31,8 +32,19 @@ enum {
     ISM_RDMA_PACKET = 8000
 };
 
+/* UCX 1.13 would register the local buffer of every read and write anew, so there it copies. */
+bool ism_ucx_uses_registrations(void);
+
+struct ism_ucx_options {
+    const struct ism_settings *settings;
+    size_t n_pes;
+    unsigned receive_buffers;
+    bool cann_classes;
+    bool fails_over; /* another link can take over, so this one should give up soon */
+};
+
 /* A context that sees `device` alone, and its worker. Logs nothing; leaves nothing if it fails. */
-ucs_status_t ism_ucx_start(const struct ism_settings *settings, const struct ism_device *device,
+ucs_status_t ism_ucx_start(const struct ism_ucx_options *options, const struct ism_device *device,
                            ucp_context_h *context, ucp_worker_h *worker);
 
 #endif

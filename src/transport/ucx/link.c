@@ -1,8 +1,13 @@
 /* A link's worker and endpoints: where packets enter and leave UCX. */
+#include <sched.h>
+#include <stdio.h>
+
+#include "base/proc.h"
 #include "transport/ucx/internal.h"
 
 enum {
-    CONNECTION_DESCRIPTORS = 3 /* ours, and what peers open meanwhile */
+    CONNECTION_DESCRIPTORS = 3, /* ours, and what peers open meanwhile */
+    DRAIN_ROUNDS = 1000
 };
 
 static ucs_status_t on_packet(void *argument, const void *header, size_t header_size, void *data,
@@ -41,6 +46,17 @@ static ucs_status_t listen_for_packets(struct ism_link *link)
     return status;
 }
 
+/* By where this thread runs now, which for a bound PE is where it stays. */
+static bool is_near(const struct ism_device *device)
+{
+    char folder[128];
+    snprintf(folder, sizeof folder, "/sys/class/infiniband/%s/device", device->hardware);
+    unsigned cpu;
+    unsigned node;
+    return getcpu(&cpu, &node) == 0 &&
+           ism_read_number(folder, "numa_node", "", 10, UINT64_MAX) == node;
+}
+
 void ism_link_init(struct ism_net *net, unsigned index, const struct ism_device *device,
                    unsigned weight)
 {
@@ -52,26 +68,36 @@ void ism_link_init(struct ism_net *net, unsigned index, const struct ism_device 
                           .weight = weight,
                           .packet_max = device->rdma ? ISM_RDMA_PACKET : ISM_TCP_PACKET,
                           .batch_max = batch_max,
-                          .small_max = batch_max / 4};
+                          .small_max = batch_max / 4,
+                          .probe_target = -1};
 }
 
 enum ism_status ism_link_open(struct ism_link *link)
 {
-    const struct ism_settings *settings = link->net->config.settings;
+    const struct ism_net *net = link->net;
+    const struct ism_settings *settings = net->config.settings;
     const int error = ism_descriptors_check(ISM_LINK_DESCRIPTORS);
     if (error != 0)
         return ism_system_error(error, "cannot open link %s", link->device.name);
-    if (link->device.rdma && ism_pinning_check(link, ISM_PINNED_RESERVE) != ISM_OK)
+    if (link->device.rdma && ism_pinning_check(link, ism_pinned_reserve(net)) != ISM_OK)
         return ISM_ERR_NO_MEMORY;
+    link->is_near = link->device.rdma && is_near(&link->device);
+    const struct ism_ucx_options options = {.settings = settings,
+                                            .n_pes = (size_t)net->n_pes,
+                                            .receive_buffers = ism_receive_buffers(net),
+                                            .cann_classes = net->config.cann_classes,
+                                            .fails_over = net->replays};
     ucp_worker_h worker = NULL;
-    ucs_status_t status = ism_ucx_start(settings, &link->device, &link->context, &worker);
+    ucs_status_t status = ism_ucx_start(&options, &link->device, &link->context, &worker);
     if (status == UCS_OK) {
         link->worker = worker;
         status = listen_for_packets(link);
     }
-    if (status == UCS_OK)
+    if (status == UCS_OK && (link->device.rdma || ism_link_open_probe_target(link) == ISM_OK))
         return ISM_OK;
     ism_link_close(link);
+    if (status == UCS_OK)
+        return ISM_ERR_SYSTEM;
 
     char buffer[256];
     struct ism_text remedy = ism_text_over(buffer, sizeof buffer);
@@ -95,6 +121,7 @@ void ism_link_close(struct ism_link *link)
         ism_ucx.ucp_worker_release_address(link->worker, link->address);
     ism_ucx.ucp_worker_destroy(link->worker);
     ism_ucx.ucp_cleanup(link->context);
+    ism_link_free_hosts(link);
     link->worker = NULL;
     link->address = NULL;
     link->address_size = 0;
@@ -106,13 +133,41 @@ static void on_endpoint_failure(void *endpoint, ucp_ep_h ucp_ep, ucs_status_t st
     ism_endpoint_fail(endpoint, ism_ucx.ucs_status_string(status));
 }
 
+void ism_endpoint_disconnect(struct ism_endpoint *endpoint)
+{
+    struct ism_connection *connection = &endpoint->connection;
+    if (connection->ucp_ep == NULL)
+        return;
+    const ucp_request_param_t param = {.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS,
+                                       .flags = UCP_EP_CLOSE_FLAG_FORCE};
+    ucs_status_ptr_t request = ism_ucx.ucp_ep_close_nbx(connection->ucp_ep, &param);
+    if (UCS_PTR_IS_PTR(request))
+        ism_ucx.ucp_request_free(request);
+    connection->ucp_ep = NULL;
+    ism_net_alert(endpoint->link->net, ISM_AWAKE); /* UCX finishes the work when it is driven */
+}
+
+void ism_link_drain(struct ism_link *link)
+{
+    if (link->worker == NULL || link->unfinished == 0)
+        return;
+    if (!link->device.rdma)
+        ism_link_abort_sockets(link, NULL);
+    for (struct ism_peer *peer = link->net->all; peer != NULL; peer = peer->next)
+        ism_endpoint_disconnect(&peer->endpoints[link->index]);
+    for (unsigned i = 0; i < DRAIN_ROUNDS && link->unfinished != 0; i++)
+        if (ism_ucx.ucp_worker_progress(link->worker) == 0)
+            sched_yield();
+}
+
 /* UCX merges the connections of two PEs that open them at the same moment. */
 bool ism_endpoint_connect(struct ism_endpoint *endpoint)
 {
     struct ism_net *net = endpoint->link->net;
-    if (endpoint->ucp_ep != NULL)
+    struct ism_connection *connection = &endpoint->connection;
+    if (connection->ucp_ep != NULL)
         return true;
-    if (net->fail_at != 0 || net->closing) /* the peer may have stopped listening */
+    if (net->has_failed || net->closing) /* the peer may have stopped listening */
         return false;
     const int error =
         endpoint->link->device.rdma ? 0 : ism_descriptors_check(CONNECTION_DESCRIPTORS);
@@ -128,21 +183,28 @@ bool ism_endpoint_connect(struct ism_endpoint *endpoint)
                                     .err_mode = UCP_ERR_HANDLING_MODE_PEER,
                                     .err_handler = {.cb = on_endpoint_failure, .arg = endpoint}};
     ucp_ep_h ucp_ep;
+    connection->opened++;
     const ucs_status_t status = ism_ucx.ucp_ep_create(endpoint->link->worker, &params, &ucp_ep);
     if (status != UCS_OK) {
         ism_endpoint_fail(endpoint, ism_ucx.ucs_status_string(status));
         return false;
     }
-    endpoint->ucp_ep = ucp_ep;
+    connection->ucp_ep = ucp_ep;
     ism_net_alert(net, ISM_AWAKE); /* UCX may have queued work that raises no event */
     return true;
 }
 
 static void finish_sending(struct ism_packet *packet, ucs_status_t status)
 {
-    if (status != UCS_OK)
-        ism_endpoint_fail(packet->endpoint, ism_ucx.ucs_status_string(status));
-    ism_packet_finish(packet);
+    struct ism_endpoint *carrier = packet->carrier;
+    carrier->link->unfinished--;
+    if (packet->generation == carrier->connection.generation) {
+        if (status == UCS_OK)
+            carrier->connection.established = true;
+        else
+            ism_endpoint_fail(carrier, ism_ucx.ucs_status_string(status));
+    }
+    ism_packet_finish(packet, status == UCS_OK);
 }
 
 static void on_sent(void *request, ucs_status_t status, void *packet)
@@ -151,13 +213,29 @@ static void on_sent(void *request, ucs_status_t status, void *packet)
     ism_ucx.ucp_request_free(request);
 }
 
-static void send_packet(struct ism_packet *packet)
+/* Data waits behind lost packets, which the peer would have to buffer it for. */
+static struct ism_endpoint *choose_carrier(const struct ism_packet *packet)
 {
     struct ism_endpoint *endpoint = packet->endpoint;
-    if (!ism_endpoint_connect(endpoint)) {
-        ism_packet_finish(packet);
+    if (ISM_UNLIKELY(packet->header.common.stream == ISM_REPORT))
+        return endpoint->connection.state != ISM_LINK_DOWN ? endpoint : NULL;
+    if (ISM_UNLIKELY(endpoint->n_lost != 0 && packet->size != 0))
+        return NULL;
+    return ISM_LIKELY(ism_endpoint_is_up(endpoint)) ? endpoint : ism_endpoint_carrier(endpoint);
+}
+
+static void send_packet(struct ism_net *net, struct ism_packet *packet)
+{
+    struct ism_endpoint *carrier = choose_carrier(packet);
+    if (carrier == NULL || !ism_endpoint_connect(carrier)) {
+        ism_packet_lose(packet);
+        ism_packet_finish(packet, false);
         return;
     }
+    packet->carrier = carrier;
+    packet->generation = carrier->connection.generation;
+    carrier->link->unfinished++;
+    carrier->connection.unproven |= net->replays && packet->header.common.stream != ISM_REPORT;
     const ucp_request_param_t param = {.op_attr_mask = UCP_OP_ATTR_FIELD_CALLBACK |
                                                        UCP_OP_ATTR_FIELD_USER_DATA |
                                                        UCP_OP_ATTR_FIELD_FLAGS,
@@ -165,7 +243,7 @@ static void send_packet(struct ism_packet *packet)
                                        .cb.send = on_sent,
                                        .user_data = packet};
     ucs_status_ptr_t request =
-        ism_ucx.ucp_am_send_nbx(endpoint->ucp_ep, ISM_PACKET_ID, &packet->header,
+        ism_ucx.ucp_am_send_nbx(carrier->connection.ucp_ep, ISM_PACKET_ID, &packet->header,
                                 packet->header_size, packet->data, packet->size, &param);
     if (!UCS_PTR_IS_PTR(request))
         finish_sending(packet, UCS_PTR_STATUS(request));
@@ -173,9 +251,14 @@ static void send_packet(struct ism_packet *packet)
 
 void ism_net_transmit(struct ism_net *net)
 {
-    for (struct ism_packet *packet; (packet = ism_net_next_packet(net)) != NULL;) {
-        net->watching |= packet->size != 0;
-        send_packet(packet);
+    for (;;) {
+        if (ISM_UNLIKELY(net->changing != NULL))
+            ism_net_fail_over(net);
+        struct ism_packet *packet = ism_net_next_packet(net);
+        if (packet == NULL)
+            break;
+        net->watching |= packet->size != 0 || net->replays;
+        send_packet(net, packet);
     }
     if (net->watching)
         ism_net_alert(net, ISM_WATCHING);

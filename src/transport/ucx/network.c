@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/ip_address.h"
 #include "base/machine.h"
 #include "transport/ucx/internal.h"
 
@@ -16,10 +17,13 @@ static size_t list_links(struct ism_network *network, int pe, struct ism_link_in
     for (size_t i = 0; i < count; i++) {
         const struct ism_endpoint *endpoint = peer->usable[i];
         links[i] = (struct ism_link_info){.rdma = endpoint->link->device.rdma,
+                                          .state = ism_endpoint_state(endpoint),
                                           .address = endpoint->link->device.address,
                                           .share = ism_stripe_share(endpoint),
                                           .bytes_put = endpoint->bytes_put,
                                           .bytes_got = endpoint->bytes_got};
+        if (!links[i].rdma)
+            ism_address_set_port(&links[i].address, 0);
         snprintf(links[i].device, sizeof links[i].device, "%s", endpoint->link->device.name);
     }
     ism_net_unlock(net);
@@ -36,6 +40,9 @@ static void describe_endpoint(const struct ism_endpoint *endpoint, struct ism_te
         ism_text_add(text, "; to PE %d on %s: %s unconfirmed, %" PRIu64 " fetches unanswered",
                      endpoint->peer->pe, endpoint->link->device.name,
                      ism_size_text(unconfirmed).text, fetches);
+    if (ism_endpoint_state(endpoint) != ISM_LINK_UP)
+        ism_text_add(text, "; link %s to PE %d is down", endpoint->link->device.name,
+                     endpoint->peer->pe);
 }
 
 static void describe(struct ism_network *network, struct ism_text *text)
@@ -67,6 +74,14 @@ static bool can_quiet(struct ism_network *network)
     return false;
 }
 
+static size_t count_sound(const struct ism_link_plan *plan)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < plan->count; i++)
+        count += plan->devices[i].fault == NULL;
+    return count;
+}
+
 static void close_links(struct ism_net *net)
 {
     for (unsigned i = 0; i < net->n_links; i++)
@@ -90,6 +105,8 @@ static void close_network(struct ism_network *network, bool abandon)
         ism_control_allgather(net->config.control, &nothing, 0, &nothing);
 
     ism_progress_stop(net);
+    for (unsigned i = 0; i < net->n_links; i++)
+        ism_link_drain(&net->links[i]);
     ism_memory_close(net);
     close_links(net);
     ism_peers_free(net);
@@ -128,6 +145,7 @@ static enum ism_status open_planned(struct ism_net *net, const struct ism_link_p
     ism_allow_connections((size_t)net->n_pes * (net->n_links + 2)); /* with two to the hub */
     for (unsigned i = 0; i < net->n_links; i++)
         ism_link_init(net, i, &plan->devices[i], plan->weights[i]);
+    net->replays = count_sound(plan) > 1;
     for (unsigned i = 0; i < net->n_links; i++) {
         const struct ism_device *device = &plan->devices[i];
         if (device->fault != NULL) {

@@ -83,9 +83,24 @@ static void transfer(struct ism_net *net, struct ism_call call, struct ism_endpo
                                   .local = (char *)local,
                                   .remaining = size,
                                   .endpoint = ism_transfer_endpoint(call, endpoint, size)};
-    wanted.zero_copy = ism_zero_copy_prepare(net, call, endpoint->peer, &wanted);
+    wanted.zero_copy = ism_zero_copy_prepare(net, call, endpoint, &wanted);
     ism_peer_obey_fence(net, call, endpoint->peer, wanted.zero_copy ? NULL : wanted.endpoint);
     ism_transfer_run(net, call, endpoint->peer, &wanted);
+}
+
+ISM_INLINE bool is_transfer(const struct ism_endpoint *endpoint, unsigned kind, size_t size)
+{
+    return size > endpoint->link->small_max ||
+           (endpoint->link->device.rdma && ism_zero_copy_is_lone(endpoint, kind, size));
+}
+
+ISM_INLINE enum ism_status conclude(struct ism_net *net, struct ism_call call,
+                                    struct ism_endpoint *endpoint)
+{
+    if (ISM_LIKELY(!call.on_link))
+        return ISM_OK;
+    ism_endpoint_note_named(endpoint);
+    return net->broken == endpoint ? ism_net_check_broken(net, call) : ISM_OK;
 }
 
 ISM_INLINE struct ism_head head_at(enum ism_record_kind kind, struct ism_place place, size_t size)
@@ -138,15 +153,15 @@ static ISM_NOINLINE enum ism_status put(struct ism_net *net, struct ism_call cal
     if (status != ISM_OK)
         return status;
     const struct ism_head head = head_at(ISM_RECORD_PUT, dest, size);
-    if (size > endpoint->link->small_max) {
+    if (is_transfer(endpoint, ISM_RECORD_PUT, size)) {
         transfer(net, call, endpoint, head, source, size);
-        return ISM_OK;
+    } else {
+        await_turn(net, call, endpoint);
+        append_write(endpoint, &head, source);
+        endpoint->bytes_put += size;
+        dispatch(net, endpoint);
     }
-    await_turn(net, call, endpoint);
-    append_write(endpoint, &head, source);
-    endpoint->bytes_put += size;
-    dispatch(net, endpoint);
-    return ISM_OK;
+    return conclude(net, call, endpoint);
 }
 
 enum ism_status ism_net_put(struct ism_network *network, struct ism_call call,
@@ -165,15 +180,16 @@ enum ism_status ism_net_get(struct ism_network *network, struct ism_call call, v
 {
     struct ism_net *net = ism_net_lock(network);
     struct ism_endpoint *endpoint;
-    const enum ism_status status = ism_endpoint_for(net, call, &endpoint);
+    enum ism_status status = ism_endpoint_for(net, call, &endpoint);
     if (status == ISM_OK && size != 0) {
         const struct ism_head head = head_at(ISM_RECORD_GET, source, size);
-        if (size > endpoint->link->small_max) {
+        if (is_transfer(endpoint, ISM_RECORD_GET, size)) {
             transfer(net, call, endpoint, head, dest, size);
         } else {
             endpoint->bytes_got += size;
             fetch(net, call, endpoint, &head, NULL, (struct ism_fetch){.dest = dest, .size = size});
         }
+        status = conclude(net, call, endpoint);
     }
     ism_net_unlock(net);
     return status;
@@ -198,7 +214,7 @@ static ISM_NOINLINE enum ism_status update(struct ism_net *net, struct ism_call 
         append_write(endpoint, &head, operands);
         dispatch(net, endpoint);
     }
-    return ISM_OK;
+    return conclude(net, call, endpoint);
 }
 
 enum ism_status ism_net_atomic(struct ism_network *network, struct ism_call call,
@@ -220,31 +236,47 @@ enum ism_status ism_net_atomic(struct ism_network *network, struct ism_call call
     return status;
 }
 
+/* A signal that has to wait for its data joins the transfers, and so do those that follow it. */
+static void queue_signal(struct ism_net *net, struct ism_call call, struct ism_endpoint *endpoint,
+                         struct ism_head head, const uint64_t *operands)
+{
+    const struct ism_transfer wanted = {.head = head,
+                                        .local = (char *)operands,
+                                        .remaining = head.record.size,
+                                        .endpoint = endpoint};
+    ism_transfer_run(net, call, endpoint->peer, &wanted);
+}
+
 enum ism_status ism_net_put_signal(struct ism_network *network, struct ism_call call,
                                    struct ism_place dest, const void *source, size_t size,
                                    struct ism_place signal, const struct ism_atomic *update)
 {
     struct ism_net *net = ism_net_lock(network);
     struct ism_endpoint *endpoint;
-    const enum ism_status status = ism_endpoint_for(net, call, &endpoint);
+    enum ism_status status = ism_endpoint_for(net, call, &endpoint);
     if (status == ISM_OK) {
         const struct ism_head data = head_at(ISM_RECORD_PUT, dest, size);
-        const bool large = size > endpoint->link->small_max;
-        if (large) {
+        const struct ism_head flag = atomic_head(ISM_RECORD_UPDATE, signal, update);
+        const uint64_t operands[] = {update->operand, update->compare};
+        /* Behind a transfer that fills the window, even a small one would have to wait. */
+        const bool queues = size > endpoint->link->small_max ||
+                            (call.nonblocking && endpoint->peer->transfers != NULL &&
+                             !ism_endpoint_has_room(endpoint));
+        if (!queues)
+            await_turn(net, call, endpoint);
+        if (queues && size != 0) {
             transfer(net, call, endpoint, data, source, size);
-            ism_peer_order_writes(net, call, endpoint->peer, endpoint);
-        }
-        await_turn(net, call, endpoint);
-        if (!large && size != 0) {
+        } else if (size != 0) {
             append_write(endpoint, &data, source);
             endpoint->bytes_put += size;
         }
-        const uint64_t operands[] = {update->operand, update->compare};
-        const struct ism_head flag = atomic_head(ISM_RECORD_UPDATE, signal, update);
-        append_write(endpoint, &flag, operands);
-        if (large)
-            ism_endpoint_make_due(endpoint);
-        dispatch(net, endpoint);
+        if (queues || endpoint->peer->n_signals != 0) {
+            queue_signal(net, call, endpoint, flag, operands);
+        } else {
+            append_write(endpoint, &flag, operands);
+            dispatch(net, endpoint);
+        }
+        status = conclude(net, call, endpoint);
     }
     ism_net_unlock(net);
     return status;

@@ -13,7 +13,7 @@ static unsigned paths_with_writes(const struct ism_peer *peer)
         if (ism_endpoint_written(peer->usable[i]) > peer->usable[i]->acked)
             paths |= path_of(peer->usable[i]);
     for (const struct ism_transfer *at = peer->transfers; at != NULL; at = at->next)
-        if (at->head.record.kind == ISM_RECORD_PUT)
+        if (at->head.record.kind == ISM_RECORD_PUT || at->head.record.kind == ISM_RECORD_UPDATE)
             return paths | ISM_TRANSFER_BIT;
     return paths;
 }
@@ -100,7 +100,7 @@ void ism_peer_make_busy(struct ism_net *net, struct ism_peer *peer)
     atomic_store_explicit(&net->has_busy, true, memory_order_relaxed);
 }
 
-static bool is_idle(const struct ism_peer *peer)
+bool ism_peer_is_idle(const struct ism_peer *peer)
 {
     for (unsigned i = 0; i < peer->n_usable; i++)
         if (peer->usable[i]->fetches_done != peer->usable[i]->fetches_sent)
@@ -113,7 +113,7 @@ static struct ism_peer *next_to_complete(struct ism_net *net, uint64_t quiet)
 {
     for (struct ism_peer **place = &net->busy; *place != NULL;) {
         struct ism_peer *peer = *place;
-        if (is_idle(peer)) {
+        if (ism_peer_is_idle(peer)) {
             *place = peer->next_busy;
             peer->is_busy = false;
             peer->fenced = 0;
@@ -155,6 +155,7 @@ enum ism_status ism_net_quiet(struct ism_network *network, struct ism_call call)
         quiet_all(net, call);
     else if (net->peers[call.pe] != NULL)
         complete(net, call, net->peers[call.pe], NULL, true);
+    const enum ism_status status = net->broken != NULL ? ism_net_check_broken(net, call) : ISM_OK;
     ism_net_unlock(net);
-    return ISM_OK;
+    return status;
 }

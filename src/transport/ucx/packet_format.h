@@ -2,7 +2,10 @@
  *
  * A packet's header is a struct ism_packet_header. Its data is a batch: records, each followed by
  * its payload and padded to 8 bytes. A large payload is sent from where it lies instead: then its
- * record follows the header, and the data is the payload alone. */
+ * record follows the header, and the data is the payload alone.
+ *
+ * Packets form one stream for each link of a pair of PEs, but any link may carry them. A report
+ * belongs to no stream. */
 #ifndef ISM_TRANSPORT_UCX_PACKET_FORMAT_H
 #define ISM_TRANSPORT_UCX_PACKET_FORMAT_H
 
@@ -15,17 +18,28 @@
 
 enum {
     ISM_PACKET_ID = 0,
-    ISM_PACKET_VERSION = 0x69736d01,
+    ISM_PACKET_VERSION = 0x69736d02,
+    ISM_REPORT = 0xffff, /* in the place of a stream */
     ISM_MAX_MESSAGE = 1 << 20
 };
 
 /* Counts run from the start of the job, so a later header replaces an earlier one. */
 struct ism_packet_header {
     uint32_t source;
-    uint32_t wants_ack;
-    uint64_t position; /* bytes of data that the source sent before, on this link */
-    uint64_t acked;    /* bytes of our data that it has applied, on this link */
+    uint16_t stream; /* the receiver's number for the stream's own link */
+    uint16_t wants_ack;
+    uint64_t position; /* bytes of data that the source sent before, in this stream */
+    uint64_t acked;    /* bytes of our data that it has applied, in this stream */
     uint64_t credit;   /* cost of our messages that no longer counts against us */
+};
+
+/* How a PE sees all its links to the receiver. Its worker address follows until it has heard from
+ * the receiver. */
+struct ism_link_report {
+    uint32_t ping; /* a higher number than before asks for a report over the same link */
+    uint32_t echo; /* the highest of ours that it has seen there */
+    uint32_t generations[ISM_MAX_LINKS]; /* both by the receiver's numbers */
+    uint64_t acked[ISM_MAX_LINKS];
 };
 
 enum ism_record_kind {
@@ -34,7 +48,7 @@ enum ism_record_kind {
     ISM_RECORD_GET,    /* no payload; `size` is what it asks for */
     ISM_RECORD_UPDATE, /* payload: the operand, and for a compare-and-swap the comparand */
     ISM_RECORD_FETCH,  /* the same, with a reply */
-    ISM_RECORD_REPLY,  /* to the oldest unanswered get or fetch on this link */
+    ISM_RECORD_REPLY,  /* to the oldest unanswered get or fetch in this stream */
     ISM_RECORD_MESSAGE /* a struct ism_message_part lies between the record and its payload */
 };
 
@@ -83,7 +97,7 @@ struct ism_worker_address {
     struct ism_worker_address_link {
         uint32_t address_size; /* 0: the link is down */
         struct ism_link_end end;
-        struct sockaddr_in6 ip; /* or a sockaddr_in; for TCP */
+        struct sockaddr_in6 ip; /* or a sockaddr_in; for TCP, with the port for probes */
     } links[ISM_MAX_LINKS];
 };
 

@@ -45,6 +45,7 @@ struct ism_peer *ism_peer_of(struct ism_net *net, int pe)
     for (unsigned i = 0; i < net->n_links; i++) {
         peer->endpoints[i].link = &net->links[i];
         peer->endpoints[i].peer = peer;
+        TAILQ_INIT(&peer->endpoints[i].kept);
     }
     peer->next = net->all;
     net->all = net->peers[pe] = peer;
@@ -160,13 +161,13 @@ enum ism_status ism_endpoint_for(struct ism_net *net, struct ism_call call,
         return ism_error(ISM_ERR_INVALID, "%s: there is no link %u to PE %d; choose from 0 to %u",
                          call.name, call.link, call.pe, peer->n_usable - 1);
     *endpoint = call.on_link ? peer->usable[call.link] : peer->best;
-    return ISM_OK;
+    return call.on_link ? ism_endpoint_check_named(*endpoint, call) : ISM_OK;
 }
 
 static void free_peer(const struct ism_net *net, struct ism_peer *peer)
 {
     for (unsigned i = 0; i < net->n_links; i++) {
-        free(peer->endpoints[i].batch);
+        ism_endpoint_drop_kept(&peer->endpoints[i]);
         free(peer->endpoints[i].fetches);
         ism_endpoint_drop_early(&peer->endpoints[i]);
     }
@@ -190,9 +191,6 @@ void ism_peers_free(struct ism_net *net)
         next = peer->next;
         free_peer(net, peer);
     }
-    for (struct ism_packet *packet = net->spare_batches, *next; packet != NULL; packet = next) {
-        next = packet->next;
-        free(packet);
-    }
+    ism_net_free_pools(net);
     free(net->peers);
 }

@@ -65,7 +65,7 @@ static bool drive(struct ism_net *net)
     for (unsigned i = 0; i < net->n_links; i++)
         if (net->links[i].worker != NULL)
             events += ism_ucx.ucp_worker_progress(net->links[i].worker);
-    if (net->pumping != NULL || net->due != NULL || net->outgoing != NULL)
+    if (net->pumping != NULL || net->due != NULL || net->outgoing != NULL || net->changing != NULL)
         ism_net_pump(net);
     return events != 0;
 }

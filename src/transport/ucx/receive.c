@@ -4,7 +4,7 @@
 #include "base/notify.h"
 #include "transport/ucx/internal.h"
 
-/* UCX does not promise that active messages arrive in order. */
+/* Packets overtake each other when a stream changes its link; nor does UCX promise an order. */
 struct ism_early_packet {
     struct ism_early_packet *next;
     uint64_t position;
@@ -187,25 +187,36 @@ static const char *apply_data(struct ism_endpoint *endpoint, const char *attache
     return attached_size != 0 ? apply(endpoint, &head, data) : apply_batch(endpoint, data, size);
 }
 
+static const char *apply_counts(struct ism_endpoint *endpoint,
+                                const struct ism_packet_header *common)
+{
+    struct ism_message_queue *queue = &endpoint->peer->queue;
+    if (common->acked > endpoint->sent || common->credit > queue->spent)
+        return "it acknowledges what was never sent";
+    if (common->acked > endpoint->acked)
+        ism_endpoint_acknowledge(endpoint, common->acked);
+    queue->credit = ism_max(queue->credit, common->credit);
+    return NULL;
+}
+
+/* A packet that comes again is only acknowledged. One without data takes no room in the stream. */
 static const char *apply_packet(struct ism_endpoint *endpoint, const char *header,
                                 size_t header_size, const char *data, size_t size)
 {
     struct ism_packet_header common;
     memcpy(&common, header, sizeof common);
-    struct ism_message_queue *queue = &endpoint->peer->queue;
-    if (common.acked > endpoint->sent || common.credit > queue->spent)
-        return "it acknowledges what was never sent";
-    if (common.acked > endpoint->acked) {
-        ism_meter_finish(&endpoint->meters[ISM_OUTWARD], common.acked - endpoint->acked);
-        endpoint->acked = common.acked;
-    }
-    queue->credit = ism_max(queue->credit, common.credit);
-
-    const char *fault =
-        apply_data(endpoint, header + sizeof common, header_size - sizeof common, data, size);
+    const char *fault = apply_counts(endpoint, &common);
     if (fault != NULL)
         return fault;
-    endpoint->received += size;
+    if (ISM_LIKELY(common.position == endpoint->received)) {
+        fault =
+            apply_data(endpoint, header + sizeof common, header_size - sizeof common, data, size);
+        if (fault != NULL)
+            return fault;
+        endpoint->received += size;
+    } else if (size > endpoint->received - common.position) {
+        return "it overlaps an earlier packet";
+    }
     if (common.wants_ack != 0) {
         endpoint->owes_header = true;
         ism_endpoint_make_due(endpoint);
@@ -217,19 +228,21 @@ static const char *keep_for_later(struct ism_endpoint *endpoint, uint64_t positi
                                   const void *header, size_t header_size, const void *data,
                                   size_t size)
 {
+    struct ism_early_packet **place = &endpoint->early;
+    for (; *place != NULL && (*place)->position <= position; place = &(*place)->next)
+        if ((*place)->position == position && size != 0 && (*place)->size == size) {
+            memcpy((*place)->bytes, header, sizeof(struct ism_packet_header)); /* it may ask now */
+            return NULL;
+        }
     const size_t length = sizeof *endpoint->early + header_size + size;
     if (endpoint->early_bytes + length > 8 * (size_t)ISM_WINDOW)
         return "too many packets before it are missing";
     struct ism_early_packet *packet = ism_net_checked(endpoint->link->net, malloc(length));
-    *packet =
-        (struct ism_early_packet){.position = position, .header_size = header_size, .size = size};
+    *packet = (struct ism_early_packet){
+        .next = *place, .position = position, .header_size = header_size, .size = size};
     memcpy(packet->bytes, header, header_size);
     if (size != 0)
         memcpy(packet->bytes + header_size, data, size);
-    struct ism_early_packet **place = &endpoint->early;
-    while (*place != NULL && (*place)->position <= position)
-        place = &(*place)->next;
-    packet->next = *place;
     *place = packet;
     endpoint->early_bytes += length;
     return NULL;
@@ -249,16 +262,6 @@ void ism_endpoint_drop_early(struct ism_endpoint *endpoint)
         drop_first_early(endpoint);
 }
 
-/* A packet without data takes no room in the stream, so it may be overtaken. */
-static const char *apply_in_turn(struct ism_endpoint *endpoint, uint64_t position,
-                                 const char *header, size_t header_size, const char *data,
-                                 size_t size)
-{
-    if (position < endpoint->received && size != 0)
-        return "it has come twice";
-    return apply_packet(endpoint, header, header_size, data, size);
-}
-
 const char *ism_packet_accept(struct ism_link *link, const void *header, size_t header_size,
                               const void *data, size_t size)
 {
@@ -268,17 +271,25 @@ const char *ism_packet_accept(struct ism_link *link, const void *header, size_t 
     memcpy(&common, header, sizeof common);
     if (common.source >= (uint32_t)link->net->n_pes)
         return "the job has no such PE";
-    struct ism_endpoint *endpoint =
-        &ism_peer_of(link->net, (int)common.source)->endpoints[link->index];
+    struct ism_peer *peer = ism_peer_of(link->net, (int)common.source);
+    struct ism_endpoint *carrier = &peer->endpoints[link->index];
+    peer->has_answered = carrier->connection.heard = true;
+    if (ISM_UNLIKELY(common.stream == ISM_REPORT)) {
+        const char *fault = apply_counts(carrier, &common);
+        return fault != NULL ? fault : ism_link_report_accept(carrier, data, size);
+    }
+    if (common.stream >= link->net->n_links)
+        return "it belongs to no link";
+    struct ism_endpoint *endpoint = &peer->endpoints[common.stream];
     if (ISM_UNLIKELY(common.position > endpoint->received))
         return keep_for_later(endpoint, common.position, header, header_size, data, size);
 
-    const char *fault = apply_in_turn(endpoint, common.position, header, header_size, data, size);
+    const char *fault = apply_packet(endpoint, header, header_size, data, size);
     while (fault == NULL && endpoint->early != NULL &&
            endpoint->early->position <= endpoint->received) {
         const struct ism_early_packet *next = endpoint->early;
-        fault = apply_in_turn(endpoint, next->position, next->bytes, next->header_size,
-                              next->bytes + next->header_size, next->size);
+        fault = apply_packet(endpoint, next->bytes, next->header_size,
+                             next->bytes + next->header_size, next->size);
         drop_first_early(endpoint);
     }
     return fault;

@@ -64,6 +64,8 @@ struct ism_endpoint *ism_stripe_choose(struct ism_peer *peer, enum ism_direction
     double soonest = 0;
     for (unsigned i = 0; i < peer->n_usable; i++) {
         struct ism_endpoint *endpoint = peer->usable[i];
+        if (!ism_endpoint_is_up(endpoint))
+            continue;
         const struct ism_meter *meter = &endpoint->meters[direction];
         const unsigned weight = endpoint->link->weight;
         const size_t piece =
@@ -111,8 +113,22 @@ void ism_stripe_begin(struct ism_peer *peer, enum ism_direction direction)
     }
 }
 
+void ism_stripe_restart(struct ism_endpoint *endpoint)
+{
+    struct ism_peer *peer = endpoint->peer;
+    peer->has_regained_link = true;
+    for (size_t direction = 0; direction < ISM_COUNT_OF(endpoint->meters); direction++) {
+        struct ism_meter *meter = &endpoint->meters[direction];
+        *meter = (struct ism_meter){.pending = meter->pending, .since = ism_now()};
+        for (unsigned i = 0; i < peer->n_usable; i++)
+            peer->usable[i]->meters[direction].turn = 0;
+    }
+}
+
 static double strength_of(const struct ism_endpoint *endpoint)
 {
+    if (!ism_endpoint_is_up(endpoint))
+        return 0;
     return endpoint->link->weight != 0 ? endpoint->link->weight
                                        : rate_of(&endpoint->meters[ISM_OUTWARD]);
 }
@@ -122,7 +138,17 @@ double ism_stripe_share(const struct ism_endpoint *endpoint)
     double sum = 0;
     for (unsigned i = 0; i < endpoint->peer->n_usable; i++)
         sum += strength_of(endpoint->peer->usable[i]);
-    return strength_of(endpoint) / sum;
+    return sum > 0 ? strength_of(endpoint) / sum : 0;
+}
+
+/* Pairs of PEs take turns at equal adapters, and both ends of a pair come to the same one. */
+static unsigned turn_of(const struct ism_endpoint *endpoint)
+{
+    const struct ism_peer *peer = endpoint->peer;
+    unsigned place = 0;
+    while (peer->usable[place] != endpoint)
+        place++;
+    return (place + (unsigned)(endpoint->link->net->pe + peer->pe)) % peer->n_usable;
 }
 
 static bool is_better(const struct ism_endpoint *endpoint, const struct ism_endpoint *than,
@@ -130,21 +156,28 @@ static bool is_better(const struct ism_endpoint *endpoint, const struct ism_endp
 {
     const struct ism_link *a = endpoint->link;
     const struct ism_link *b = than->link;
+    if (ism_endpoint_is_up(endpoint) != ism_endpoint_is_up(than))
+        return ism_endpoint_is_up(endpoint);
     if (a->device.rdma != b->device.rdma)
         return a->device.rdma;
     if (a->weight != b->weight)
         return a->weight > b->weight;
-    if (first_choice)
+    if (!first_choice)
+        return a->weight == 0 && is_measured(&endpoint->meters[ISM_OUTWARD]) &&
+               is_measured(&than->meters[ISM_OUTWARD]) &&
+               strength_of(endpoint) > 1.25 * strength_of(than);
+    if (a->device.mbit != b->device.mbit)
         return a->device.mbit > b->device.mbit;
-    return a->weight == 0 && is_measured(&endpoint->meters[ISM_OUTWARD]) &&
-           is_measured(&than->meters[ISM_OUTWARD]) &&
-           strength_of(endpoint) > 1.25 * strength_of(than);
+    if (a->is_near != b->is_near)
+        return a->is_near;
+    return a->device.rdma && turn_of(endpoint) < turn_of(than);
 }
 
 /* Only while nothing to the peer is outstanding, so that small operations keep their order. */
 void ism_stripe_choose_best(struct ism_peer *peer)
 {
-    const bool first_choice = peer->best == NULL;
+    const bool first_choice = peer->best == NULL || peer->has_regained_link;
+    peer->has_regained_link = false;
     for (unsigned i = 0; i < peer->n_usable; i++)
         if (peer->best == NULL || is_better(peer->usable[i], peer->best, first_choice))
             peer->best = peer->usable[i];

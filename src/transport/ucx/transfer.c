@@ -1,4 +1,5 @@
-/* Large puts, gets and messages. Whoever drives the links issues their pieces as room appears. */
+/* Transfers, and the signals behind them. Whoever drives the links issues their pieces as room
+ * appears. */
 #include <stdlib.h>
 
 #include "transport/ucx/internal.h"
@@ -26,7 +27,42 @@ void ism_transfer_piece_done(struct ism_transfer *transfer)
         place = &(*place)->next;
     *place = transfer->next;
     peer->n_transfers--;
+    ism_transfer_recall_loans(transfer);
+    if (transfer->zero_copy)
+        ism_zero_copy_end(transfer);
     free(transfer);
+}
+
+static void start_pumping(struct ism_net *net, struct ism_peer *peer)
+{
+    if (peer->is_pumping)
+        return;
+    peer->is_pumping = true;
+    peer->next_pumping = net->pumping;
+    net->pumping = peer;
+}
+
+/* It shares the number of the whole, so whoever waits for that waits for both. */
+void ism_transfer_repeat(struct ism_transfer *transfer, struct ism_place place, char *local,
+                         size_t size)
+{
+    struct ism_peer *peer = transfer->peer;
+    struct ism_net *net = peer->best->link->net;
+    struct ism_transfer *again = ism_net_checked(net, malloc(sizeof *again));
+    *again =
+        (struct ism_transfer){.head.record = {.kind = transfer->head.record.kind, .place = place},
+                              .remaining = size,
+                              .endpoint = transfer->endpoint,
+                              .peer = peer,
+                              .next = transfer->next,
+                              .number = transfer->number,
+                              .lends = transfer->lends,
+                              .named = transfer->named,
+                              .repeats = true};
+    again->local = local;
+    transfer->next = again;
+    peer->n_transfers++;
+    start_pumping(net, peer);
 }
 
 static enum ism_direction direction_of(const struct ism_transfer *transfer)
@@ -61,8 +97,37 @@ static size_t piece_size(size_t remaining, size_t most)
     return remaining < 2 * most ? ism_min(most, ism_round_up(remaining / 2, ISM_CACHE_LINE)) : most;
 }
 
+/* It waits only for what was there when its turn came, so that later puts cannot starve it. */
+static bool issue_signal(struct ism_transfer *signal)
+{
+    struct ism_peer *peer = signal->peer;
+    if (peer->transfers != signal)
+        return false;
+    for (unsigned i = 0; i < peer->n_usable && !signal->is_next; i++) {
+        struct ism_endpoint *other = peer->usable[i];
+        signal->awaited[i] = other == signal->endpoint ? 0 : ism_endpoint_written(other);
+        ism_endpoint_ask_ack(other, signal->awaited[i]);
+    }
+    signal->is_next = true;
+    for (unsigned i = 0; i < peer->n_usable; i++)
+        if (peer->usable[i]->acked < signal->awaited[i])
+            return false;
+    if (!ism_endpoint_has_room(signal->endpoint))
+        return false;
+    ism_endpoint_append(signal->endpoint, &signal->head, signal->local);
+    signal->endpoint->batch_writes = true;
+    ism_endpoint_make_due(signal->endpoint);
+    signal->remaining = 0;
+    peer->n_signals--;
+    return true;
+}
+
 static bool issue_piece(struct ism_transfer *transfer)
 {
+    if (transfer->head.record.kind == ISM_RECORD_UPDATE)
+        return issue_signal(transfer);
+    if (transfer->repeats && !ism_peer_is_settled(transfer->peer))
+        return false;
     const enum ism_direction direction = direction_of(transfer);
     struct ism_endpoint *endpoint = transfer->endpoint;
     size_t size = transfer->remaining;
@@ -73,7 +138,7 @@ static bool issue_piece(struct ism_transfer *transfer)
 
     transfer->pieces++;
     size_t issued = 0;
-    if (transfer->zero_copy && endpoint->link->device.rdma)
+    if (transfer->zero_copy && endpoint->link->device.rdma && ism_endpoint_is_up(endpoint))
         issued = ism_zero_copy_start(endpoint, transfer, piece_size(size, ZERO_COPY_PIECE));
     if (issued == 0) {
         issued = piece_size(size, endpoint->link->packet_max);
@@ -81,6 +146,8 @@ static bool issue_piece(struct ism_transfer *transfer)
         if (endpoint->peer->n_usable > 1)
             ism_meter_start(&endpoint->meters[direction], issued);
     }
+    if (transfer->named)
+        ism_endpoint_note_named(endpoint);
     if (transfer->endpoint == NULL)
         ism_stripe_assign(endpoint, direction, issued);
     *(direction == ISM_INWARD ? &endpoint->bytes_got : &endpoint->bytes_put) += issued;
@@ -94,31 +161,31 @@ static bool issue_piece(struct ism_transfer *transfer)
     return true;
 }
 
-/* True if it has issued a piece. */
-static bool pump(struct ism_peer *peer)
+/* False once the peer has no piece left to issue. */
+static bool pump(struct ism_peer *peer, bool *issued)
 {
-    bool issued = false;
-    peer->is_pumping = false;
+    bool goes_on = false;
     for (struct ism_transfer *transfer = peer->transfers, *next; transfer != NULL;
          transfer = next) {
         transfer->pieces++; /* keeps it alive, should UCX finish a piece at once */
         while (transfer->remaining != 0 && issue_piece(transfer))
-            issued = true;
-        peer->is_pumping |= transfer->remaining != 0;
+            *issued = true;
+        goes_on |= transfer->remaining != 0;
         next = transfer->next;
         ism_transfer_piece_done(transfer);
     }
-    return issued;
+    return goes_on;
 }
 
 /* Packets that leave at once make room, and no event tells of it. So it goes round again. */
 void ism_net_pump(struct ism_net *net)
 {
+    ism_net_fail_over(net);
     for (bool issued = true; issued;) {
         issued = false;
         for (struct ism_peer **place = &net->pumping; *place != NULL;) {
             struct ism_peer *peer = *place;
-            issued |= pump(peer);
+            peer->is_pumping = pump(peer, &issued);
             if (peer->is_pumping)
                 place = &peer->next_pumping;
             else
@@ -139,30 +206,41 @@ static bool is_unfinished(const struct ism_peer *peer, uint64_t number)
 void ism_transfer_run(struct ism_net *net, struct ism_call call, struct ism_peer *peer,
                       const struct ism_transfer *wanted)
 {
-    ISM_NET_AWAIT(net, call, peer->n_transfers < ISM_MAX_TRANSFERS);
+    const unsigned kind = wanted->head.record.kind;
+    const bool signals = kind == ISM_RECORD_UPDATE;
+    ISM_NET_AWAIT(net, call,
+                  (signals ? peer->n_signals : peer->n_transfers - peer->n_signals) <
+                      ISM_MAX_TRANSFERS);
+    /* A small write is copied, since its caller would otherwise wait for a round trip. */
+    const bool is_small_write =
+        kind == ISM_RECORD_PUT && wanted->zero_copy && wanted->remaining < ISM_ZERO_COPY_MIN;
+    const bool returns_early = is_small_write && !call.nonblocking;
+    const size_t copied = signals || returns_early ? wanted->remaining : 0;
     const uint64_t number = peer->transfers_started++;
-    struct ism_transfer *transfer = ism_net_checked(net, malloc(sizeof *transfer));
+    struct ism_transfer *transfer = ism_net_checked(net, malloc(sizeof *transfer + copied));
     *transfer = *wanted;
     transfer->peer = peer;
     transfer->number = number;
+    transfer->lends = !call.nonblocking;
+    transfer->named = call.on_link;
+    transfer->is_unrepeatable = is_small_write;
+    if (copied != 0)
+        transfer->local = memcpy(transfer->copy, wanted->local, copied);
     struct ism_transfer **end = &peer->transfers;
     while (*end != NULL)
         end = &(*end)->next;
     *end = transfer;
     peer->n_transfers++;
+    peer->n_signals += signals;
 
-    if (call.nonblocking || transfer->head.record.kind == ISM_RECORD_PUT)
+    if (call.nonblocking || kind == ISM_RECORD_PUT || signals)
         ism_peer_make_busy(net, peer);
     if (call.nonblocking)
         atomic_store_explicit(&net->needs_fences, true, memory_order_relaxed);
     if (transfer->endpoint == NULL)
         ism_stripe_begin(peer, direction_of(transfer));
-    if (!peer->is_pumping) {
-        peer->is_pumping = true;
-        peer->next_pumping = net->pumping;
-        net->pumping = peer;
-    }
+    start_pumping(net, peer);
     ism_net_pump(net);
-    if (!call.nonblocking)
+    if (!call.nonblocking && !returns_early)
         ISM_NET_AWAIT(net, call, !is_unfinished(peer, number));
 }

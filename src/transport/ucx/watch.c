@@ -1,20 +1,24 @@
-/* Finds dead links. Silence proves nothing, since the peer may be stopped; but its kernel or its
- * RDMA device would still answer. UCX reports what RDMA devices see. Over TCP the kernel would try
- * for a quarter of an hour, so we look at how its connections fare. */
-#include <netinet/tcp.h>
+/* The clock of failover. Silence proves nothing, since the peer may be slow or stopped; but its
+ * kernel or its RDMA device would still answer. UCX reports what RDMA devices see, and
+ * remote_host.c asks the kernel. Time is counted in ticks, so it stands still while this process
+ * does. */
+#include <inttypes.h>
 #include <stdio.h>
 
-#include "base/ip_address.h"
-#include "base/proc.h"
 #include "transport/ucx/internal.h"
 
 enum {
-    SILENT_SECONDS = 5,
-    LOST_ATTEMPTS = 4
+    STALE_TICKS = ISM_TICKS_PER_SECOND / 2, /* without progress, before a ping */
+    SUSPECT_TICKS = 2,                      /* without its answer, before a look at the link */
+    /* A peer's death breaks its connections too. The hub can say who died and how, so it goes
+     * first. */
+    GRACE_TICKS = 3 * ISM_TICKS_PER_SECOND / 2,
+    LONGEST_RETRY_DOUBLINGS = 5,
+    RDMA_ATTEMPT_TICKS = 5 * ISM_TICKS_PER_SECOND /* UCX's own attempts grow ever rarer */
 };
 
-/* A peer's death breaks its connections too. The hub can say who died and how, so it goes first. */
-static const uint64_t grace = ISM_SECOND + ISM_SECOND / 2;
+static const uint64_t tick = ISM_SECOND / ISM_TICKS_PER_SECOND;
+static const char no_answer[] = "the other host has stopped answering";
 
 void *ism_net_checked(struct ism_net *net, void *allocation)
 {
@@ -25,108 +29,270 @@ void *ism_net_checked(struct ism_net *net, void *allocation)
     ism_control_end_job(net->config.control, 1);
 }
 
-void ism_endpoint_fail(struct ism_endpoint *endpoint, const char *reason)
+static void add_failure(struct ism_text *text, const struct ism_endpoint *endpoint)
+{
+    const struct ism_connection *connection = &endpoint->connection;
+    const time_t failed_at =
+        time(NULL) - (time_t)((connection->unnoticed + connection->away) / ISM_TICKS_PER_SECOND);
+    struct tm local;
+    char clock[16] = "";
+    if (localtime_r(&failed_at, &local) != NULL)
+        strftime(clock, sizeof clock, "%H:%M:%S", &local);
+    ism_text_add(text, "link %s to PE %d has failed at %s: ", endpoint->link->device.name,
+                 endpoint->peer->pe, clock);
+    const char *fault = ism_device_fault(&endpoint->link->device);
+    if (fault != NULL)
+        ism_text_add(text, "the device %s", fault);
+    else
+        ism_text_add(text, "%s", connection->cause);
+}
+
+static uint32_t machine_of(const struct ism_endpoint *endpoint)
+{
+    return endpoint->peer->worker_address->links[endpoint->remote_link].end.machine;
+}
+
+static bool host_was_named(const struct ism_endpoint *endpoint)
+{
+    for (const struct ism_peer *peer = endpoint->link->net->all; peer != NULL; peer = peer->next) {
+        const struct ism_endpoint *other = &peer->endpoints[endpoint->link->index];
+        if (other->connection.warned && machine_of(other) == machine_of(endpoint))
+            return true;
+    }
+    return false;
+}
+
+/* The hub lets one PE speak for all, but it is likely to be out of reach if the peer is. */
+void ism_endpoint_warn(struct ism_endpoint *endpoint)
+{
+    if (host_was_named(endpoint))
+        return;
+    const struct ism_link *link = endpoint->link;
+    char buffer[384];
+    struct ism_text text = ism_text_over(buffer, sizeof buffer);
+    add_failure(&text, endpoint);
+    const struct ism_endpoint *carrier = ism_endpoint_carrier(endpoint);
+    if (carrier == NULL || carrier == endpoint) {
+        ism_log(ISM_LOG_WARN, "%s; no link is left, so the job waits for one to return", buffer);
+        return;
+    }
+    ism_text_add(&text, "; its traffic moves to %s", carrier->link->device.name);
+    char topic[32];
+    snprintf(topic, sizeof topic, "link %" PRIx64,
+             ism_digest(link->device.end.machine, link->index) +
+                 ism_digest(machine_of(endpoint), endpoint->remote_link));
+    ism_control_warn_once(link->net->config.control, topic, buffer);
+}
+
+static void end_job(const struct ism_endpoint *endpoint, bool has_waited)
 {
     struct ism_net *net = endpoint->link->net;
-    if (net->closing || net->fail_at != 0)
-        return;
-    struct ism_text text = ism_text_over(net->failure, sizeof net->failure);
-    ism_text_add(&text, "link %s to PE %d has failed: %s", endpoint->link->device.name,
-                 endpoint->peer->pe, reason);
-    if (endpoint->link->device.rdma && endpoint->ucp_ep == NULL)
+    char buffer[640];
+    struct ism_text text = ism_text_over(buffer, sizeof buffer);
+    add_failure(&text, endpoint);
+    if (has_waited)
+        ism_text_add(&text, ", and no link has returned within ISOMEM_OUTAGE_SECONDS=%g",
+                     ism_seconds(net->config.settings->outage_time));
+    if (endpoint->link->device.rdma && !endpoint->peer->has_answered)
         ism_add_locked_memory_hint(&text);
     ism_text_add(&text, "; check the device at both ends and the way between them, or leave it out "
                         "of ISOMEM_LINKS");
-    net->fail_at = net->watch_at = ism_now() + grace;
-    net->watching = true;
-    ism_net_alert(net, ISM_AWAKE);
+    net->has_failed = true;
+    ism_control_fail(net->config.control, buffer);
 }
 
-/* Either data or probes of a full window are sent again and again, and nothing comes back. */
-static bool is_unanswered(int socket, struct sockaddr_storage *remote)
+static bool is_pinging(const struct ism_connection *connection)
 {
-    socklen_t remote_size = sizeof *remote;
-    struct tcp_info info;
-    socklen_t info_size = sizeof info;
-    return getsockopt(socket, IPPROTO_TCP, TCP_INFO, &info, &info_size) == 0 &&
-           info.tcpi_last_ack_recv >= SILENT_SECONDS * 1000 &&
-           (info.tcpi_retransmits >= LOST_ATTEMPTS || info.tcpi_probes >= LOST_ATTEMPTS) &&
-           getpeername(socket, (struct sockaddr *)remote, &remote_size) == 0;
+    return connection->answered != connection->pinged;
 }
 
-static bool is_silent(const struct ism_endpoint *endpoint)
+static void ping(struct ism_endpoint *endpoint)
 {
-    return endpoint->silent_watches > SILENT_SECONDS;
+    endpoint->connection.wants_ping = true;
+    ism_peer_mark_changing(endpoint->peer);
 }
 
-/* UCX does not tell which sockets are its own, but any connection to an endpoint's address will do.
- */
-static void examine_socket(int socket, void *context)
+/* A ping's answer acknowledges every stream, and shows that all before the ping has arrived. */
+static bool watch_stream(struct ism_endpoint *endpoint)
 {
-    const struct ism_link *link = context;
-    struct sockaddr_storage host;
-    if (!is_unanswered(socket, &host))
-        return;
-    for (struct ism_peer *peer = link->net->all; peer != NULL; peer = peer->next) {
-        struct ism_endpoint *endpoint = &peer->endpoints[link->index];
-        if (!is_silent(endpoint))
-            continue;
-        struct sockaddr_storage theirs = {0};
-        memcpy(&theirs, &peer->worker_address->links[endpoint->remote_link].ip,
-               sizeof(struct sockaddr_in6));
-        if (ism_same_host_address(&host, &theirs))
-            ism_endpoint_fail(endpoint, "the other host has stopped answering");
-    }
-}
-
-/* Covers all silent endpoints of its link: a busy job has hundreds, and as many sockets. */
-static void examine(struct ism_endpoint *endpoint)
-{
-    const struct ism_device *device = &endpoint->link->device;
-    const char *fault = ism_device_fault(device);
-    if (fault != NULL) {
-        char reason[64];
-        snprintf(reason, sizeof reason, "the device %s", fault);
-        ism_endpoint_fail(endpoint, reason);
-    } else if (!device->rdma) {
-        ism_proc_each("/proc/self/fd", examine_socket, endpoint->link);
-    }
-}
-
-/* False once all that the endpoint has sent is known to have arrived. */
-static bool watch_endpoint(struct ism_endpoint *endpoint)
-{
-    const bool waiting = endpoint->sent != endpoint->acked || endpoint->zero_copy_bytes != 0;
+    struct ism_connection *connection = &endpoint->connection;
+    const bool waits = endpoint->sent != endpoint->acked || endpoint->zero_copy_bytes != 0 ||
+                       connection->unproven ||
+                       connection->their_generation != connection->generation;
     const bool moved = endpoint->acked != endpoint->acked_at_watch;
     endpoint->acked_at_watch = endpoint->acked;
-    if (!waiting || moved)
-        endpoint->silent_watches = 0;
-    if (waiting) {
-        ism_endpoint_ask_ack(endpoint, endpoint->sent);
-        endpoint->silent_watches++;
+    connection->stale = waits && !moved ? connection->stale + 1 : 0;
+    struct ism_endpoint *carrier = ism_endpoint_carrier(endpoint);
+    if (connection->stale >= STALE_TICKS && carrier != NULL && !is_pinging(&carrier->connection)) {
+        connection->stale = 0;
+        ping(carrier);
     }
-    return waiting;
+    return waits;
+}
+
+/* Our kernel may have seen the ping arrive just before the link failed, so it gets another. */
+static void examine_tcp(struct ism_endpoint *endpoint)
+{
+    const struct ism_connection *connection = &endpoint->connection;
+    ism_endpoint_watch_host(endpoint, !connection->established);
+    if (connection->silent % ISM_TICKS_PER_SECOND == STALE_TICKS)
+        ping(endpoint);
+}
+
+/* An adapter finds out by itself, but only once it is connected. Connecting takes the peer's
+ * software, so until then the link is judged against the others. */
+static void examine_rdma(struct ism_endpoint *endpoint, bool peer_was_heard)
+{
+    struct ism_connection *connection = &endpoint->connection;
+    const struct ism_peer *peer = endpoint->peer;
+    if (connection->state == ISM_LINK_RETURNING) {
+        if (connection->silent >= RDMA_ATTEMPT_TICKS && !connection->established)
+            ism_endpoint_fail(endpoint, no_answer);
+        return;
+    }
+    if (!endpoint->link->net->replays)
+        return;
+    if (ism_device_fault(&endpoint->link->device) != NULL)
+        ism_endpoint_fail(endpoint, "the device was down");
+    if (connection->established)
+        return;
+    connection->outrun += peer_was_heard;
+    if (connection->outrun >= ISM_VERDICT_TICKS)
+        ism_endpoint_fail(endpoint, "the other host does not answer on it");
+    for (unsigned i = 0; i < peer->n_usable; i++)
+        if (ism_endpoint_is_up(peer->usable[i]) && !is_pinging(&peer->usable[i]->connection))
+            ping(peer->usable[i]);
+}
+
+static void try_again(struct ism_endpoint *endpoint)
+{
+    struct ism_connection *connection = &endpoint->connection;
+    const bool rdma = endpoint->link->device.rdma;
+    if (!rdma)
+        ism_endpoint_watch_host(endpoint, true);
+    const uint64_t waited = endpoint->link->net->ticks - connection->since;
+    const size_t doublings = ism_min(connection->attempts, rdma ? 1 : LONGEST_RETRY_DOUBLINGS);
+    if (waited < (uint64_t)SUSPECT_TICKS << doublings)
+        return;
+    if (rdma ? ism_device_fault(&endpoint->link->device) == NULL
+             : !connection->host->lost && connection->host->heard_at > connection->since) {
+        connection->attempts++;
+        ism_endpoint_set_state(endpoint, ISM_LINK_RETURNING);
+    }
+}
+
+/* Without replay a connection holds the only copy of its packets, so it is left to the kernel. */
+static void obey_verdict(struct ism_endpoint *endpoint)
+{
+    struct ism_connection *connection = &endpoint->connection;
+    if (connection->host == NULL || !connection->host->lost)
+        return;
+    if (connection->state == ISM_LINK_UP && connection->away == 0) {
+        connection->cause = no_answer;
+        connection->unnoticed = STALE_TICKS + SUSPECT_TICKS + ISM_VERDICT_TICKS;
+    }
+    if (endpoint->link->net->replays &&
+        (connection->state != ISM_LINK_DOWN || connection->ucp_ep != NULL))
+        ism_endpoint_fail(endpoint, no_answer);
+}
+
+static bool watch_connection(struct ism_endpoint *endpoint, bool peer_was_heard)
+{
+    struct ism_connection *connection = &endpoint->connection;
+    connection->silent = is_pinging(connection) && !connection->heard ? connection->silent + 1 : 0;
+    connection->heard = false;
+    obey_verdict(endpoint);
+    if (connection->error != NULL)
+        return true;
+    if (connection->state == ISM_LINK_DOWN)
+        try_again(endpoint);
+    else if (connection->silent >= SUSPECT_TICKS && endpoint->link->device.rdma)
+        examine_rdma(endpoint, peer_was_heard);
+    else if (connection->silent >= SUSPECT_TICKS)
+        examine_tcp(endpoint);
+
+    if (connection->state == ISM_LINK_RETURNING && connection->silent >= STALE_TICKS)
+        connection->since = endpoint->link->net->ticks; /* its trial starts over */
+    if (connection->state == ISM_LINK_RETURNING && !is_pinging(connection))
+        ping(endpoint);
+    return connection->state != ISM_LINK_UP || is_pinging(connection);
+}
+
+static void count_absence(struct ism_endpoint *endpoint)
+{
+    struct ism_connection *connection = &endpoint->connection;
+    if (ism_endpoint_state(endpoint) == ISM_LINK_UP) {
+        if (connection->warned)
+            ism_log(ISM_LOG_INFO, "link %s to PE %d is in use again", endpoint->link->device.name,
+                    endpoint->peer->pe);
+        connection->away = connection->unnoticed = 0;
+        connection->warned = false;
+    } else if (++connection->away >= GRACE_TICKS && endpoint->acked < endpoint->irreplaceable) {
+        end_job(endpoint, false);
+    } else if (connection->away >= GRACE_TICKS && !connection->warned) {
+        ism_endpoint_warn(endpoint);
+        connection->warned = true;
+    }
+}
+
+/* A host that answers, with a connection that waits to be accepted, has a PE that is stopped. */
+static bool may_reach(const struct ism_endpoint *endpoint)
+{
+    const struct ism_connection *connection = &endpoint->connection;
+    return connection->away < GRACE_TICKS ||
+           (connection->state == ISM_LINK_RETURNING && connection->error == NULL &&
+            (endpoint->link->device.rdma ? connection->established
+                                         : connection->host == NULL || !connection->host->lost));
+}
+
+static void limit_outage(const struct ism_net *net, const struct ism_peer *peer)
+{
+    const uint64_t limit = net->config.settings->outage_time;
+    const struct ism_endpoint *last = NULL;
+    for (unsigned i = 0; i < peer->n_usable; i++) {
+        const struct ism_connection *connection = &peer->usable[i]->connection;
+        if (may_reach(peer->usable[i]) || limit == 0 ||
+            (connection->unnoticed + connection->away) * tick < limit)
+            return;
+        if (last == NULL || connection->away < last->connection.away)
+            last = peer->usable[i];
+    }
+    if (last != NULL)
+        end_job(last, true);
+}
+
+/* False once all is known to have arrived, and every link is up. */
+static bool watch_peer(struct ism_net *net, struct ism_peer *peer)
+{
+    bool heard = false;
+    for (unsigned i = 0; i < peer->n_usable; i++)
+        heard |= peer->usable[i]->connection.heard;
+    bool goes_on = false;
+    for (unsigned i = 0; i < peer->n_usable && !net->has_failed; i++) {
+        struct ism_endpoint *endpoint = peer->usable[i];
+        goes_on |= watch_stream(endpoint);
+        goes_on |= watch_connection(endpoint, heard);
+        if (endpoint->n_lost != 0)
+            ism_peer_mark_changing(peer);
+        ism_net_fail_over(net);
+        count_absence(endpoint);
+    }
+    if (!net->has_failed)
+        limit_outage(net, peer);
+    return goes_on;
 }
 
 void ism_net_watch(struct ism_net *net, uint64_t now)
 {
-    if (net->fail_at != 0) {
-        ism_control_fail(net->config.control, net->failure);
-        net->watching = false;
-        return;
-    }
-    net->watch_at = now + ISM_SECOND;
+    net->watch_at = ism_max(net->watch_at + tick, now + tick / 2);
+    net->ticks++;
     net->watching = false;
-    struct ism_endpoint *silent[ISM_MAX_LINKS] = {0};
-    for (const struct ism_peer *peer = net->all; peer != NULL; peer = peer->next) {
-        for (unsigned i = 0; i < peer->n_usable; i++) {
-            struct ism_endpoint *endpoint = peer->usable[i];
-            net->watching |= watch_endpoint(endpoint);
-            if (is_silent(endpoint))
-                silent[endpoint->link->index] = endpoint;
-        }
-    }
+    if (net->has_failed || net->closing || net->config.waits->abandoned)
+        return;
+    bool goes_on = false;
     for (unsigned i = 0; i < net->n_links; i++)
-        if (silent[i] != NULL)
-            examine(silent[i]);
+        goes_on |= ism_link_watch_hosts(&net->links[i]);
+    for (struct ism_peer *peer = net->all; peer != NULL; peer = peer->next)
+        goes_on |= watch_peer(net, peer);
+    net->watching |= goes_on;
 }

@@ -203,12 +203,15 @@ void check_rdma(struct checkup *checkup)
             checkup->rdma_port = port->name;
     }
     const struct ism_settings *settings = &checkup->settings;
+    const bool for_all =
+        ism_setting_is_given("HCCL_RDMA_TC") && ism_setting_is_given("HCCL_RDMA_SL");
     if (any_roce)
         findings_add(&checkup->findings, SEVERITY_REMARK, "traffic class",
                      "no host can check this: compare with the switch's lossless (PFC) class, and "
                      "set HCCL_RDMA_TC and HCCL_RDMA_SL to match",
-                     "RoCE packets carry traffic class %d (DSCP %d) and service level %d",
-                     settings->traffic_class, settings->traffic_class / 4, settings->service_level);
+                     "RoCE packets carry traffic class %d (DSCP %d) and service level %d%s",
+                     settings->traffic_class, settings->traffic_class / 4, settings->service_level,
+                     for_all ? "" : " in CANN and HCCL jobs; others take UCX's for what is unset");
     if (!any_usable)
         explain_lack(checkup, count > 0);
 }
