@@ -87,7 +87,7 @@ tcp 2 put put_quiet:8-2M get:8-16M allreduce
 TEXT
     ! chosen suite kernels || cat <<'TEXT'
 host 2 compare_swap random_access stencil:2K,32K,2M p_threads:1,2,4
-tcp 2 compare_swap random_access stencil:2K,32K,2M p_threads:1,2,4
+tcp 2 compare_swap overlap random_access stencil:2K,32K,2M p_threads:1,2,4
 TEXT
     ! chosen suite crowd || cat <<'TEXT'
 host 4 barrier allreduce:8,64K stencil

@@ -96,6 +96,8 @@ static inline bool bench_failed(enum bench_outcome outcome)
     return outcome == BENCH_NO_MEMORY || outcome == BENCH_WRONG;
 }
 
+double bench_now(void); /* seconds */
+
 void bench_print_csv_head(FILE *out);
 void bench_print_csv_row(FILE *out, const struct bench_point *point, int n_pes);
 

@@ -9,7 +9,7 @@ enum {
     MAX_GROWTH = 10
 };
 
-static double now(void)
+double bench_now(void)
 {
     struct timespec time;
     clock_gettime(CLOCK_MONOTONIC, &time);
@@ -20,9 +20,9 @@ static double now(void)
 static double time_batch(const struct bench_case *what, struct bench_work *work, long count)
 {
     library_barrier();
-    const double start = now();
+    const double start = bench_now();
     what->run(work, work->done, work->done + count);
-    const double elapsed = now() - start;
+    const double elapsed = bench_now() - start;
     work->done += count;
     return library_max(elapsed);
 }

@@ -1,4 +1,4 @@
-/* Two small applications. SIZE is the data of each PE. */
+/* Small applications. SIZE is the data of each PE. */
 #include "cases.h"
 
 /* Random access: each PE adds 1 to random counters all over the job. */
@@ -155,7 +155,31 @@ static bool check_stencil(struct bench_work *work)
     return true;
 }
 
+/* Overlap: PE 0 needs a word from a PE that has just left a barrier to compute. */
+
+static bool prepare_overlap(struct bench_work *work)
+{
+    uint64_t *word = work->dest = bench_buffer(work, sizeof *word);
+    if (word != NULL)
+        *word = bench_pattern(work->pe, 0);
+    return word != NULL;
+}
+
+static void run_overlap(struct bench_work *work, long first, long end)
+{
+    for (long n = first; n < end; n++) {
+        shmem_barrier_all();
+        if (work->pe == 0)
+            work->wrong |=
+                (uint64_t)shmem_long_g(work->dest, work->peer) != bench_pattern(work->peer, 0);
+        for (const double until = bench_now() + 200e-6; bench_now() < until;) {
+        }
+    }
+}
+
 const struct bench_case kernel_cases[] = {
+    {"overlap", "A barrier, one shmem_long_g by PE 0, and 200 microseconds of work on every PE",
+     prepare_overlap, .run = run_overlap},
     {"random_access", "One atomic add by each PE, anywhere in tables of SIZE bytes",
      prepare_random_access, run_random_access, check_random_access, .least = 8,
      .most = 64 * BENCH_MIB, .usual = 16 * BENCH_MIB},

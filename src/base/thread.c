@@ -41,3 +41,21 @@ int ism_thread_id(void)
 {
     return (int)syscall(SYS_gettid); /* glibc has gettid only from 2.30 on */
 }
+
+/* Before Linux 6.12 this has no effect. Only the newest C libraries have the calls and their type.
+ */
+void ism_thread_ask_short_slices(void)
+{
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t runtime, deadline, period;
+    } attributes = {0};
+    if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0 ||
+        attributes.policy != SCHED_OTHER)
+        return;
+    attributes.runtime = 100 * ISM_MICROSECOND;
+    syscall(SYS_sched_setattr, 0, &attributes, 0);
+}

@@ -17,6 +17,9 @@ enum ism_status ism_thread_start(pthread_t *thread, const char *name, void *(*bo
 /* The kernel's number for this thread. */
 int ism_thread_id(void);
 
+/* When this thread wakes, it then runs ahead of a thread that computes on the same core. */
+void ism_thread_ask_short_slices(void);
+
 /* False if the mutex is still taken after `time` nanoseconds. */
 bool ism_lock_within(pthread_mutex_t *mutex, uint64_t time);
 

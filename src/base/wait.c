@@ -75,7 +75,7 @@ void ism_event_signal_one(struct ism_event *event)
     signal_event(event, 1);
 }
 
-/* Pairs with the store that sets the network, after its two functions. */
+/* Pairs with the store that sets the network, after its functions. */
 static void *network_of(const struct ism_waits *waits)
 {
     return atomic_load_explicit(&waits->network, memory_order_acquire);
@@ -169,6 +169,7 @@ static void spin_again(struct ism_wait *wait, uint64_t now)
 static void yield_once(struct ism_wait *wait, uint64_t now)
 {
     struct ism_waits *waits = wait->waits;
+    wait->has_polled = network_of(waits) != NULL;
     if (wait->heard || poll_network(waits)) {
         spin_again(wait, now);
         return;
@@ -254,10 +255,12 @@ static ISM_NOINLINE bool spin_politely(struct ism_wait *wait)
         return pause_slowly(wait);
     wait->pauses++;
     void *network = network_of(waits);
-    if (network != NULL && (!wait->is_for_neighbour || wait->pauses % SPINS_PER_POLL == 0))
+    if (network != NULL && (!wait->is_for_neighbour || wait->pauses % SPINS_PER_POLL == 0)) {
+        wait->has_polled = true;
         wait->heard |= waits->poll(network);
-    else
+    } else {
         ism_cpu_relax();
+    }
     return true;
 }
 
@@ -278,6 +281,9 @@ bool ism_wait_pause(struct ism_wait *wait)
 
 enum ism_status ism_wait_leave(struct ism_wait *wait)
 {
+    void *network = wait->has_polled ? network_of(wait->waits) : NULL;
+    if (network != NULL)
+        wait->waits->leave(network);
     if (wait->event != NULL && wait->stage == ISM_WAIT_SLEEPING)
         atomic_fetch_sub_explicit(&wait->event->sleepers, 1, memory_order_relaxed);
     if (wait->listed) {

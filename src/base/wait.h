@@ -41,10 +41,11 @@ struct ism_waits {
     uint64_t timeout_after; /* nanoseconds; 0: never */
     atomic_bool abandoned;  /* an embedded job has failed: its waits are called off */
 
-    /* The argument of the next two. It may be set while others wait, after them; NULL: none. */
+    /* The argument of the next three. It may be set while others wait, after them; NULL: none. */
     _Atomic(void *) network;
     bool (*poll)(void *network);    /* true if anything happened */
     void (*release)(void *network); /* the caller is about to sleep */
+    void (*leave)(void *network);   /* a wait that has polled is over */
 
     void *job;
     void (*stalled)(void *job, uint64_t waited, bool fatal);
@@ -74,6 +75,8 @@ struct ism_wait {
     /* Optional: adds what is awaited to a stall report. Runs on another thread. */
     void (*explain)(const void *subject, struct ism_text *text);
     const void *subject;
+
+    bool has_polled;
 
     /* The rest is valid once the wait has stopped spinning. */
     enum {
@@ -113,7 +116,8 @@ enum ism_status ism_wait_leave(struct ism_wait *wait);
 /* ISM_OK, ISM_ERR_CANCELLED or ISM_ERR_TIMEOUT. Nothing is logged. */
 ISM_INLINE enum ism_status ism_wait_end(struct ism_wait *wait)
 {
-    return ISM_LIKELY(wait->stage == ISM_WAIT_SPINNING) ? ISM_OK : ism_wait_leave(wait);
+    return ISM_LIKELY(wait->stage == ISM_WAIT_SPINNING && !wait->has_polled) ? ISM_OK
+                                                                             : ism_wait_leave(wait);
 }
 
 /* For calls that test and return, which programs repeat in a loop: drives the network, and gives

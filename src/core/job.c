@@ -109,6 +109,7 @@ static enum ism_status open_network(struct ism_job *job)
     if (status == ISM_OK) {
         job->waits.poll = network->ops->poll;
         job->waits.release = network->ops->release;
+        job->waits.leave = network->ops->leave;
         /* Both are sequentially consistent, and publish the network to threads that already run. */
         job->waits.network = network;
         job->network = network;

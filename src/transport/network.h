@@ -131,6 +131,7 @@ struct ism_network_ops {
      * the PE's bell. */
     bool (*poll)(void *network);
     void (*release)(void *network);
+    void (*leave)(void *network);
 
     /* Fills up to ISM_MAX_LINKS entries, and returns their number. Opens no connection. */
     size_t (*links)(struct ism_network *network, int pe, struct ism_link_info *links);

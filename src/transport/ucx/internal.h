@@ -17,6 +17,7 @@ enum ism_status ism_progress_start(struct ism_net *net);
 void ism_progress_stop(struct ism_net *net); /* without the lock, like the next two */
 bool ism_net_poll(void *network);
 void ism_net_release(void *network);
+void ism_net_leave(void *network);
 void ism_net_alert(struct ism_net *net, enum ism_alertness needed);
 /* One turn of a wait. After a cancellation it still drives the links, and yields false. */
 bool ism_net_pause(struct ism_net *net, struct ism_wait *wait);

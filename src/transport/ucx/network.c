@@ -131,6 +131,7 @@ static const struct ism_network_ops operations = {.expose = ism_net_expose,
                                                   .discard = ism_net_discard,
                                                   .poll = ism_net_poll,
                                                   .release = ism_net_release,
+                                                  .leave = ism_net_leave,
                                                   .links = list_links,
                                                   .describe = describe,
                                                   .close = close_network};

@@ -11,7 +11,9 @@
 enum {
     /* After this many events, an application that polls is taken to go on doing so. */
     STOLEN_EVENTS = 4,
-    FALSE_ALARMS = 2
+    FALSE_ALARMS = 2,
+    /* This many hand-overs cost about as much as one request that waits for a tick. */
+    HAND_OVERS = 64
 };
 
 /* How long a batch is held, or a link left alone after the last poll. */
@@ -70,10 +72,20 @@ static bool drive(struct ism_net *net)
     return events != 0;
 }
 
+/* A program whose peers ask for its data while it computes will do so again. */
+static void note_poll(struct ism_net *net, uint64_t began, bool active)
+{
+    if (net->has_served && began > net->driven_at + recently)
+        atomic_store_explicit(&net->hand_overs, HAND_OVERS, memory_order_relaxed);
+    net->has_served = false;
+    net->driven_at = active ? ism_now() : began;
+}
+
 bool ism_net_poll(void *network)
 {
     struct ism_net *net = network;
-    atomic_store_explicit(&net->polled_at, ism_now(), memory_order_relaxed);
+    const uint64_t now = ism_now();
+    atomic_store_explicit(&net->polled_at, now, memory_order_relaxed);
     if (atomic_load_explicit(&net->contenders, memory_order_relaxed) != 0 ||
         pthread_mutex_trylock(&net->lock) != 0)
         return false;
@@ -83,6 +95,7 @@ bool ism_net_poll(void *network)
         ism_net_transmit(net);
     }
     const bool active = drive(net);
+    note_poll(net, now, active);
     /* Each of these events has woken the listening thread for nothing, inside the kernel. */
     if (active && !net->config.waits->oversubscribed && ++net->stolen >= STOLEN_EVENTS)
         ism_net_alert(net, ISM_STANDBY);
@@ -99,6 +112,16 @@ void ism_net_release(void *network)
     atomic_store(&net->polled_at, 0);
     if (atomic_load(&net->alertness) == ISM_STANDBY)
         eventfd_write(net->wake_fd, 1);
+}
+
+/* Otherwise the thread takes over only after a tick, which spares a loop of waits its wake-ups. */
+void ism_net_leave(void *network)
+{
+    struct ism_net *net = network;
+    if (atomic_load_explicit(&net->hand_overs, memory_order_relaxed) <= 0)
+        return;
+    atomic_fetch_sub_explicit(&net->hand_overs, 1, memory_order_relaxed);
+    ism_net_release(net);
 }
 
 bool ism_net_pause(struct ism_net *net, struct ism_wait *wait)
@@ -209,6 +232,7 @@ static void *serve(void *argument)
 {
     struct ism_net *net = argument;
     struct schedule schedule = {0};
+    ism_thread_ask_short_slices();
     for (;;) {
         stand_by(net);
         ism_net_lock(net);
@@ -245,6 +269,7 @@ static void *serve(void *argument)
 
 enum ism_status ism_progress_start(struct ism_net *net)
 {
+    atomic_init(&net->hand_overs, HAND_OVERS);
     net->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (net->wake_fd < 0)
         return ism_system_error(errno, "cannot create a descriptor for the network's thread");

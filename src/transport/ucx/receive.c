@@ -30,6 +30,7 @@ ISM_INLINE char *locate(const struct ism_net *net, struct ism_place place, size_
 static void reply(struct ism_endpoint *endpoint, const void *source, uint32_t size)
 {
     const struct ism_head head = {.record = {.kind = ISM_RECORD_REPLY, .size = size}};
+    endpoint->link->net->has_served = true;
     if (size > endpoint->link->small_max) {
         ism_endpoint_attach(endpoint, &head, source, NULL);
     } else {
@@ -218,7 +219,7 @@ static const char *apply_packet(struct ism_endpoint *endpoint, const char *heade
         return "it overlaps an earlier packet";
     }
     if (common.wants_ack != 0) {
-        endpoint->owes_header = true;
+        endpoint->owes_header = endpoint->link->net->has_served = true;
         ism_endpoint_make_due(endpoint);
     }
     return NULL;
