@@ -145,7 +145,9 @@ static void check_members(struct ism_hub *hub, uint64_t now)
          member++) {
         if (!member->connected || !member->session.over_ip)
             continue;
-        ism_session_check(&member->session, now);
+        /* After a failure all are hung up on soon, and a check can cost a look at every socket. */
+        if (!hub->over || hub->verdict.outcome == ISM_JOB_FINISHED)
+            ism_session_check(&member->session, now);
         if (member->session.ended || hub->over)
             member_ready(member);
     }

@@ -303,10 +303,8 @@ static void judge_end(struct ism_session *session, struct ism_connection *connec
         end(session, error);
     if (session->ended || !in_use || error != 0)
         return;
-    if (was.silence < DOUBTFUL_AFTER && has_answering(session)) {
-        session->closed_at = ism_now();
-    } else if (was.silence < DOUBTFUL_AFTER) {
-        end(session, 0);
+    if (was.silence < DOUBTFUL_AFTER) {
+        session->closed_at = ism_now(); /* judged once the other connections have been read */
     } else if (session->outage_time == 0 && !has_answering(session)) {
         session->heard_at = ism_now();
         session->awaits_return = true;
@@ -360,20 +358,23 @@ static bool take(struct ism_session *session, struct ism_connection *connection,
 enum ism_receipt ism_session_receive(struct ism_session *session,
                                      struct ism_control_message *message)
 {
-    /* The end is told last, since another connection may hold the peer's last words. */
     while (session->reading < ISM_MAX_CONNECTIONS) {
         struct ism_connection *connection = &session->connections[session->reading];
         const enum ism_receipt receipt =
             is_open(connection) ? ism_framed_socket_receive(&connection->socket, message)
                                 : ISM_NOTHING_YET;
-        if (receipt == ISM_NOTHING_YET)
+        if (receipt == ISM_NOTHING_YET) {
             session->reading++;
-        else if (receipt == ISM_DISCONNECTED)
+        } else if (receipt == ISM_DISCONNECTED) {
             judge_end(session, connection);
-        else if (take(session, connection, message))
+            session->reading = 0; /* one that was read before may now hold the peer's last words */
+        } else if (take(session, connection, message)) {
             return ISM_RECEIVED;
+        }
     }
     session->reading = 0;
+    if (session->closed_at != 0 && !has_answering(session))
+        end(session, 0);
     return session->ended ? ISM_DISCONNECTED : ISM_NOTHING_YET;
 }
 

@@ -159,7 +159,7 @@ static void settle(void)
     }
 }
 
-static void run(uint64_t seed)
+static void begin(uint64_t seed)
 {
     world = (struct world){.random = seed};
     for (int i = 0; i < N_CABLES; i++)
@@ -171,6 +171,19 @@ static void run(uint64_t seed)
         CHECK(ism_session_start(session, plug(world.cables, side), &config));
         world.cables[0].connections[side] = session->connections;
     }
+}
+
+static void close_all(void)
+{
+    for (int side = PE; side <= HUB; side++)
+        ism_session_close(&world.sessions[side]);
+    for (int i = 0; i < N_CABLES; i++)
+        unplug(&world.cables[i]);
+}
+
+static void run(uint64_t seed)
+{
+    begin(seed);
     for (int i = 0; i < 5000; i++)
         step();
     settle();
@@ -189,7 +202,7 @@ static void run(uint64_t seed)
             CHECK(carry(cable, dying, SIZE_MAX));
     CHECK_EQUAL(receive_all(!dying), ISM_DISCONNECTED);
     CHECK_EQUAL(world.received[!dying], world.sent[dying]);
-    ism_session_close(&world.sessions[!dying]);
+    close_all();
 }
 
 static void every_message_arrives_once_and_in_order(void **state)
@@ -199,8 +212,48 @@ static void every_message_arrives_once_and_in_order(void **state)
         run(seed);
 }
 
+/* They come on the first connection while the reader is busy with the second, which then ends. */
+static void last_words_come_before_the_end(void **state)
+{
+    (void)state;
+    begin(0);
+    settle();
+    send_next(HUB);
+    CHECK(carry(&world.cables[1], HUB, SIZE_MAX));
+    struct ism_control_message message;
+    CHECK_EQUAL(ism_session_receive(&world.sessions[PE], &message), ISM_RECEIVED);
+    world.received[PE]++;
+    send_next(HUB);
+    CHECK(carry(&world.cables[0], HUB, SIZE_MAX));
+    unplug(&world.cables[1]);
+    CHECK_EQUAL(receive_all(PE), ISM_DISCONNECTED);
+    CHECK_EQUAL(world.received[PE], 2);
+    close_all();
+}
+
+/* The hub resets the old connection once it has the new one, and the PE finds both at once. */
+static void replacement_overrules_a_reset(void **state)
+{
+    (void)state;
+    for (int is_replaced = 0; is_replaced <= 1; is_replaced++) {
+        begin(0);
+        dial(&world.cables[1]);
+        if (is_replaced) {
+            CHECK(carry(&world.cables[1], PE, SIZE_MAX));
+            CHECK_EQUAL(receive_all(HUB), ISM_NOTHING_YET);
+            CHECK(carry(&world.cables[1], HUB, SIZE_MAX));
+        }
+        world.cables[0].connections[PE]->socket.was_reset = true;
+        unplug(&world.cables[0]);
+        CHECK_EQUAL(receive_all(PE), is_replaced ? ISM_NOTHING_YET : ISM_DISCONNECTED);
+        close_all();
+    }
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(every_message_arrives_once_and_in_order)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(every_message_arrives_once_and_in_order),
+                                       cmocka_unit_test(last_words_come_before_the_end),
+                                       cmocka_unit_test(replacement_overrules_a_reset)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
