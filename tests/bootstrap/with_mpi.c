@@ -1,9 +1,21 @@
 /* MPI and isomem in one program. The argument says who starts first, and how isomem does. */
 #include <mpi.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "bootstrap/bootstrap.h"
 #include "support/check.h"
+
+/* isomem knows the MPICH family by this text. */
+__attribute__((visibility("default"))) int MPI_Get_library_version(char *version, int *resultlen)
+{
+    const char *other = getenv("MPI_POSES_AS");
+    if (other == NULL)
+        return PMPI_Get_library_version(version, resultlen);
+    *resultlen = snprintf(version, MPI_MAX_LIBRARY_VERSION_STRING, "%s", other);
+    return MPI_SUCCESS;
+}
 
 static struct ism_control *start(struct ism_boot_config config)
 {

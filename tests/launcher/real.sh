@@ -14,7 +14,7 @@ launches() {
     run "${launch[@]}" ring exit=0
     expect_job h1 h2 h3
     run "${launch[@]}" ring exit=7
-    expect_status 7
+    [[ $status =~ ^(${status_after_7:-7})$ ]] || fail "exit status $status after a global exit with 7"
     run "${launch[@]}" ring abort
     expect_failure
     run "${launch[@]}" env ISOMEM_NPES=1 ring
@@ -45,16 +45,18 @@ case_open_mpi() {
     expect_job h1 h2 h3
 }
 
-# MPIEXEC names another launcher of the family, such as a newer MPICH's or Intel's.
+# MPIEXEC names another launcher of the family, such as a newer MPICH's, MVAPICH's or Intel's.
 case_mpich() {
-    local mpiexec=${MPIEXEC:-mpiexec.hydra}
+    local mpiexec=${MPIEXEC:-mpiexec.hydra} is_intels=false status_after_7
     need "$mpiexec"
+    # Intel's kills the other tasks once any has failed, and reports those kills.
+    [[ $("$mpiexec" --version) != Intel* ]] || is_intels=true status_after_7='7|255'
     add_cluster 3
     launch=(on_host h1 "$mpiexec" -launcher ssh -launcher-exec "$(remote_shell)" -hosts 'h1,h2,h3'
         -ppn 1 -n 3)
     launches "not all of the launcher's processes reached init"
     doctor_sees_all_hosts
-    if [[ $("$mpiexec" --version) != Intel* ]]; then
+    if ! $is_intels; then
         run "${launch[@]}" -pmi-port ring again
         expect_job h1 h2 h3
     fi
@@ -72,6 +74,12 @@ case_beside_mpich() {
         expect_status 0
         expect_count 2 out '^PE [01] of 2 agrees$'
     done
+    MPI_POSES_AS='MVAPICH2 Version : 2.3.7' run on_host h1 mpiexec.hydra -n 2 with_mpich through_mpi
+    expect_status 0
+    expect_count 2 out '^PE [01] of 2 agrees$'
+    MPI_POSES_AS='Other MPI 1.0' run on_host h1 mpiexec.hydra -n 2 with_mpich through_mpi
+    expect_failure
+    expect err '"Other MPI 1.0", is neither Open MPI nor of the MPICH family'
 }
 
 nodes_are_idle() { [[ $(on_host h1 sinfo -h -t idle -o %D 2>/dev/null) == 3 ]]; }
@@ -121,9 +129,15 @@ END
     await nodes_are_idle
 }
 
+# A step's daemon can outlive its job by minutes, while it retries a PMIx fence with a node whose
+# task has exited.
 stop_slurm() {
+    local pid
     cat slurm/*.pid | xargs kill
     wait
+    for pid in $(case_processes); do
+        ! grep -qsx slurmstepd "/proc/$pid/comm" || kill -KILL "$pid" 2>/dev/null || :
+    done
     rm -rf slurm
 }
 
