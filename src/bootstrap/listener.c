@@ -126,7 +126,7 @@ static int open_second_socket(struct ism_listener *listener)
 }
 
 /* So that a PE can reach the hub when the link that it came by is down. `fd` is the connection of
- * the first PE from another host. */
+ * the first PE that has not come over loopback. */
 static void open_ways_back(struct ism_listener *listener, int fd)
 {
     const struct ism_rendezvous_info *info = listener->info;
@@ -194,8 +194,9 @@ static void admit(struct ism_pending_connection *pending)
             ism_hub_fail(listener->hub, ISM_ERR_MISMATCH, 0, reason);
         return;
     }
+    const struct sockaddr_storage reached_at = ism_address_of(pending->socket.fd);
     if (listener->ways_back.count == 0 && listener->info->job == 0 &&
-        !ism_connection_is_local(pending->socket.fd))
+        !ism_address_is_loopback(&reached_at))
         open_ways_back(listener, pending->socket.fd);
     listener->n_pes = hello.n_pes;
     const struct ism_framed_socket socket = let_in(pending);

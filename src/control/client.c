@@ -285,11 +285,6 @@ static void check_hub(struct ism_control *control)
     }
 }
 
-static bool has_remote_hub(const struct ism_control *control)
-{
-    return control->greet != NULL && control->session.peer.ss_family != AF_UNSPEC;
-}
-
 static void *listen_to_hub(void *argument)
 {
     struct ism_control *control = argument;
@@ -297,7 +292,7 @@ static void *listen_to_hub(void *argument)
     uint64_t check_at = control->session.over_ip ? ism_now() + ISM_SECOND : 0;
     for (;;) {
         /* Not before the welcome: a hub at its limit of descriptors needs them for the others. */
-        const uint64_t redial_at = control->state == ISM_CLIENT_OPEN && has_remote_hub(control)
+        const uint64_t redial_at = control->state == ISM_CLIENT_OPEN && control->greet != NULL
                                        ? ism_redial_advance(control)
                                        : 0;
         take_all(control);

@@ -58,13 +58,18 @@ static void dial_unused(struct ism_control *control)
     }
 }
 
-static bool is_connected(int fd)
+static bool hub_is_remote(const struct ism_control *control)
+{
+    return control->session.peer.ss_family != AF_UNSPEC;
+}
+
+static bool is_connected(const struct ism_control *control, int fd)
 {
     int error = 0;
     socklen_t size = sizeof error;
     /* An address that the hub's host has in common with this one leads nowhere. */
     return getsockopt(fd, SOL_SOCKET, SO_ERROR, &error, &size) == 0 && error == 0 &&
-           !ism_connection_is_local(fd);
+           !(hub_is_remote(control) && ism_connection_is_local(fd));
 }
 
 static bool greet(struct ism_control *control, int fd, int address)
@@ -97,7 +102,7 @@ static bool take_outcome(struct ism_control *control)
     const int address = redial->addresses[i];
     redial->pending[i] = redial->pending[--redial->n_pending];
     redial->addresses[i] = redial->addresses[redial->n_pending];
-    if (is_connected(fd))
+    if (is_connected(control, fd))
         return greet(control, fd, address);
     ism_socket_close(fd);
     return false;
@@ -106,7 +111,8 @@ static bool take_outcome(struct ism_control *control)
 uint64_t ism_redial_advance(struct ism_control *control)
 {
     struct ism_redial *redial = &control->redial;
-    const int wanted = control->n_hub_addresses > 1 ? 2 : 1;
+    /* Within a host, a connection falls silent only if its address is taken off the interface. */
+    const int wanted = hub_is_remote(control) && control->n_hub_addresses > 1 ? 2 : 1;
     retire_replaced(&control->session, wanted);
     if (count_fresh(&control->session, -1, true) >= wanted)
         redial->pause = SHORTEST_PAUSE;

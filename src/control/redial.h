@@ -1,5 +1,5 @@
-/* Keeps a PE connected to its hub by two of the hub's addresses, and replaces a connection that has
- * fallen silent. For the channel's thread, which holds the lock. */
+/* Keeps a PE connected to a hub on another host by two of its addresses, and replaces any
+ * connection that has fallen silent. For the channel's thread, which holds the lock. */
 #ifndef ISM_CONTROL_REDIAL_H
 #define ISM_CONTROL_REDIAL_H
 

@@ -8,7 +8,8 @@ set(here ${CMAKE_CURRENT_SOURCE_DIR})
 isomem_test(control.scale COMMAND ${here}/scale.sh counts_at_64 LABELS sanitize threads)
 isomem_test(control.scale_large COMMAND ${here}/scale.sh counts_at_256_and_512 LABELS slow
   TIMEOUT 300)
-foreach(name lost_link long_outage outage_at_the_end starved_connection few_descriptors)
+foreach(name lost_link address_is_removed long_outage outage_at_the_end starved_connection
+             few_descriptors)
   isomem_test(control.${name} COMMAND ${here}/outages.sh ${name} LABELS slow)
 endforeach()
 isomem_test(control.second_link COMMAND ${here}/outages.sh death_after_a_cut LABELS sanitize threads)

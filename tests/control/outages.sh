@@ -33,7 +33,7 @@ mend_cable() {
 }
 
 has_dialled() { grep -qs "new connection to PE 0, at 10.$2.0.1" "err.$1"; }
-has_connections() { [[ $(on_host b ss -Htn state established | wc -l) == "$1" ]]; }
+has_connections() { [[ $(on_host "${2:-b}" ss -Htn state established | wc -l) == "$1" ]]; }
 
 # With no limit to an outage, only the news of the death can end the job.
 case_death_after_a_cut() {
@@ -95,6 +95,20 @@ case_lost_link() {
     cut_cable 2
     sleep 9
     touch 'done'
+    finish_all 0
+}
+
+# A network manager takes the address off a link that has lost its carrier. That also cuts the
+# connections within PE 0's host that were made to this address.
+case_address_is_removed() {
+    two_hosts 3 2
+    local steps=(open watch await=cut busy=cut close)
+    runner=(on_host a) && start 0 "${steps[@]}" && start 1 "${steps[@]}"
+    await has_connections 2 a # so PE 1 has joined before any PE of another host
+    runner=(on_host b) && start 2 "${steps[@]}"
+    await has_dialled 2 2
+    on_host a ip address flush dev eth1
+    touch cut
     finish_all 0
 }
 
