@@ -20,7 +20,8 @@ foreach(program oshcc oshc++ oshcxx oshCC oshrun)
   link_into_usr(bin/${program} bin/${program}.isomem)
   link_into_usr(share/man/man1/${program}.1 share/man/man1/${program}.isomem.1)
 endforeach()
-foreach(path bin/isomem share/man/man1/isomem.1 share/doc/isomem lib/libisomem.so.0)
+foreach(path bin/isomem bin/aclcc share/man/man1/isomem.1 share/man/man1/aclcc.1 share/doc/isomem
+             lib/libisomem.so.0)
   link_into_usr(${path} ${path})
 endforeach()
 

@@ -66,7 +66,7 @@ function(isomem_job_test name)
     TIMEOUT ${arg_TIMEOUT} LABELS ${arg_LABELS} ENV ${arg_ENV})
 endfunction()
 
-foreach(suite base bootstrap control launcher network core collective openshmem device cann hccl
+foreach(suite base bootstrap control launcher network core collective openshmem device cann ascendc hccl
               tools hccs_sio_link faults races bench release)
   add_subdirectory(${suite})
 endforeach()

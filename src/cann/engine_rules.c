@@ -65,8 +65,7 @@ static enum ism_status check_allocated(struct ism_block *block, const char *call
 enum ism_status ism_check_private(struct ism_caller caller, const char *call, const char *role,
                                   const void *address, size_t size)
 {
-    if (caller.block == NULL || ism_is_symmetric(caller.job, address) ||
-        !ism_may_outlast_call(address) /* on the stack */)
+    if (caller.block == NULL || ism_is_symmetric(caller.job, address))
         return ISM_OK;
     if (scratch_offset(caller.block, address) < ISM_SCRATCH_SIZE) {
         struct ism_ub_use use = ism_ub_use_of(call, role, ISOMEM_PIPE_S, false, size);
@@ -74,8 +73,10 @@ enum ism_status ism_check_private(struct ism_caller caller, const char *call, co
         ism_ub_address(caller.block, (isomem_operand_t){(uintptr_t)address, 0}, use);
         return ISM_OK;
     }
-    return caller.job->settings.checks ? check_allocated(caller.block, call, role, address, size)
-                                       : ISM_OK;
+    const bool is_on_stack = !ism_may_outlast_call(address);
+    return caller.job->settings.checks && !is_on_stack
+               ? check_allocated(caller.block, call, role, address, size)
+               : ISM_OK;
 }
 
 static enum ism_status check_local(struct ism_caller caller, const struct ism_engine_move *move)

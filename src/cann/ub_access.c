@@ -23,9 +23,10 @@ uintptr_t isomem_ub_offset(uintptr_t address)
 
 static uintptr_t offset_in(const struct ism_block *block, uintptr_t address)
 {
-    return block->core != NULL && address < plausible_offset_limit
-               ? address
-               : address - (uintptr_t)block->scratch;
+    if (block->core != NULL && address < plausible_offset_limit)
+        return address;
+    const uintptr_t offset = address - (uintptr_t)block->scratch;
+    return offset < offset_limit ? offset : UINTPTR_MAX;
 }
 
 bool ism_is_in_ub(const struct ism_block *block, const void *pointer)
@@ -91,6 +92,12 @@ char *ism_ub_access(struct ism_block *block, isomem_operand_t operand, struct is
     ISM_RACE(pipe_uses, use.call, ism_race_pipe_of(use.pipe),
              (struct ism_rows){address, use.size, use.rows, (ptrdiff_t)use.pitch}, use.is_write);
     return address;
+}
+
+void isomem_ub_check(const char *call, const char *role, isomem_operand_t operand, size_t size)
+{
+    ism_ub_address(ism_require_core(call), operand,
+                   ism_ub_use_of(call, role, ISOMEM_PIPE_S, false, size));
 }
 
 void *isomem_ub_element(const char *call, isomem_operand_t operand, size_t width, bool is_write)

@@ -158,12 +158,17 @@ ISM_INLINE void ism_block_guard(struct ism_block *block, const char *call, int p
 }
 
 /* Whether a transfer may go on using `buffer` after its call has returned. A block's stack goes
- * when it is unwound, so a transfer there must block instead. */
+ * when it is unwound, so a transfer there must block instead. So must one in an AscendC kernel's
+ * UB, which the kernel awaits with an event, and not with a quiet. */
 ISM_INLINE bool ism_may_outlast_call(const void *buffer)
 {
     const struct ism_block *block = ism_running_block;
     const uintptr_t frame = (uintptr_t)__builtin_frame_address(0);
-    return block == NULL || (uintptr_t)buffer < frame || (uintptr_t)buffer > block->stack_top;
+    if (block == NULL)
+        return true;
+    return ((uintptr_t)buffer < frame || (uintptr_t)buffer > block->stack_top) &&
+           (block->core == NULL ||
+            (uintptr_t)buffer - (uintptr_t)block->scratch >= ISM_SCRATCH_SIZE);
 }
 
 /* Hands a mapped transfer to the copy engine; and waits for all that this block has handed over. A

@@ -61,7 +61,7 @@ case_every_call() {
     nm -Du "$programs"/cann_* | grep -Eo '[A-Za-z0-9_]+@' | tr -d @ | sort -u >called
     expect exported '^aclshmem_half_put$'
     # What only AscendC reaches is covered in the same way by tests/ascendc/programs.sh.
-    grep -Eoh 'isomem_[a-z_]+' "$headers"/ascendc/*.h | sort -u | comm -23 exported - >for_c
+    grep -Eoh 'isomem_[a-z_]+' "$headers"/{ascendc/*.h,device/shmem_device_core.h} | sort -u | comm -23 exported - >for_c
     comm -23 for_c called >out
     expect_no out .
 

@@ -17,6 +17,29 @@ case_moved_tree() {
     as_each_user with_tree "$PWD/moved"
 }
 
+# A CANN project that names bisheng, against a tree that has moved to a path with a space.
+case_cann_project() {
+    local compiler address
+    install_into first
+    mv first 'my tree'
+    # shellcheck source=tools/aclcc/set_env.sh
+    source 'my tree/lib/isomem/cann/set_env.sh'
+    cp -r "$TEST_SOURCE_DIR/tests/release/cann_project" .
+    for compiler in g++ clang++; do
+        export ISOMEM_CXX=$compiler
+        succeeds cmake -S cann_project -B $compiler
+        succeeds cmake --build $compiler
+        expect_no err .
+        grep -rq 'kernel_operator\.h' $compiler --include='*.d' || fail "no header is a dependency"
+        address=tcp://127.0.0.1:$(free_port)
+        $compiler/ring 2 1 "$address" >second &
+        succeeds $compiler/ring 2 0 "$address"
+        wait $!
+        expect out '^PE 0 heard 2$'
+        expect second '^PE 1 heard 0$'
+    done
+}
+
 case_tarball() {
     pack TGZ
     mkdir tree

@@ -103,12 +103,12 @@ template <typename To, bool is_ub> struct Converted {
 
     /* By value where it can be, for bit-fields and for constants that have no definition. */
     template <typename From, If<!std::is_class<From>::value> = 0>
-    constexpr explicit Converted(From from) : value((To)operand<To, is_ub>(from))
+    constexpr explicit Converted(From cast_from) : value((To)operand<To, is_ub>(cast_from))
     {
     }
     template <typename From, If<std::is_class<typename std::decay<From>::type>::value> = 0,
               typename = void>
-    constexpr explicit Converted(From &&from) : value((To) static_cast<From &&>(from))
+    constexpr explicit Converted(From &&cast_from) : value((To) static_cast<From &&>(cast_from))
     {
     }
     constexpr operator To() const

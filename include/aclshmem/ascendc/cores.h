@@ -167,6 +167,15 @@ template <pipe_t pipe> void PipeBarrier()
     isomem_pipe_barrier("PipeBarrier", static_cast<isomem_pipe_t>(pipe));
 }
 
+/* clang-format off */
+enum class MemDsbT : uint8_t { ALL, DDR, UB, SEQ };
+/* clang-format on */
+
+template <MemDsbT memory> void DataSyncBarrier()
+{
+    isomem_core_pause();
+}
+
 template <typename T, typename U> using IsSameType = std::is_same<T, U>;
 
 #define ISOMEM_NO_CUBE "this needs the cube unit, which isomem does not have"

@@ -22,6 +22,12 @@ struct Rows : non_contiguous_copy_param {
         : non_contiguous_copy_param{rows, count, src_pitch, dst_pitch}
     {
     }
+
+    /* In elements. */
+    size_t span(size_t pitch) const
+    {
+        return repeat == 0 || length == 0 ? 0 : (repeat - 1) * pitch + length;
+    }
 };
 
 /* A pointer or a tensor. */
@@ -35,17 +41,35 @@ struct Address {
     }
     template <typename T>
     Address(const AscendC::LocalTensor<T> &tensor)
-        : value(reinterpret_cast<void *>(isomem_ub_address(tensor.GetPhyAddr())))
+        : value(reinterpret_cast<void *>(isomem_ub_address(tensor.GetPhyAddr()))),
+          buffer(tensor.address_.bufferHandle)
     {
     }
+
+    /* A tensor from a TPipe must stay inside its buffer, and must not have been freed. */
+    void check(const char *call, const char *role, size_t size) const
+    {
+        if (buffer != 0 && size != 0)
+            isomem_ub_check(call, role, {reinterpret_cast<uintptr_t>(value), buffer}, size);
+    }
+
     void *value;
+    uint64_t buffer = 0;
 };
 
 constexpr uint32_t unstated_size = UINT32_MAX;
 
+inline void use_buffer(const char *call, int engine, Address buf, uint32_t ub_size = unstated_size)
+{
+    buf.check(call, "buf", ub_size == unstated_size ? ACLSHMEM_RDMA_MTE_STAGING_UB_SIZE : ub_size);
+    isomem_engine_buffer(call, engine, buf.value, ub_size);
+}
+
 template <typename T>
 void move(const char *call, int engine, int direction, Address dst, Address src, Rows rows, int pe)
 {
+    dst.check(call, "dst", rows.span(rows.dst_ld) * sizeof(T));
+    src.check(call, "src", rows.span(rows.src_ld) * sizeof(T));
     isomem_engine_move(call, engine, direction, dst.value, src.value, sizeof(T), rows, pe);
 }
 
@@ -53,13 +77,13 @@ template <typename T>
 void stage(const char *call, int engine, int direction, Address dst, Address src, Address buf,
            uint32_t ub_size, Rows rows, int pe)
 {
-    isomem_engine_buffer(call, engine, buf.value, ub_size);
+    use_buffer(call, engine, buf, ub_size);
     move<T>(call, engine, direction, dst, src, rows, pe);
 }
 
 inline void quiet(const char *call, int engine, int pe, Address buf, uint32_t ub_size)
 {
-    isomem_engine_buffer(call, engine, buf.value, ub_size);
+    use_buffer(call, engine, buf, ub_size);
     isomem_engine_quiet(call, engine, pe);
 }
 
@@ -177,7 +201,7 @@ template <typename T>
 void aclshmemx_cmo_nbi(T *src, uint32_t n, ACLSHMEMCMOTYPE type, const volatile void *buf,
                        uint32_t ub_size, uint32_t)
 {
-    isomem_engine_buffer(__func__, ACLSHMEM_DATA_OP_SDMA, isomem::Address(buf).value, ub_size);
+    isomem::use_buffer(__func__, ACLSHMEM_DATA_OP_SDMA, buf, ub_size);
     isomem_engine_cache_hint(__func__, isomem::Address(src).value, n * sizeof(T),
                              type == CMO_TYPE_PREFETCH);
 }
@@ -198,8 +222,7 @@ void aclshmemx_cmo_nbi(ISOMEM_G src, uint32_t n, ACLSHMEMCMOTYPE type, ISOMEM_L 
         static_assert(pipe == PIPE_MTE3 || (pipe == PIPE_S && engine == ACLSHMEM_DATA_OP_UDMA),    \
                       "the pipe is PIPE_MTE3, or for UDMA PIPE_S");                                \
         if (pipe != PIPE_S)                                                                        \
-            isomem_engine_buffer(#name, engine, isomem::Address(buf).value,                        \
-                                 isomem::unstated_size);                                           \
+            isomem::use_buffer(#name, engine, buf);                                                \
         isomem::move<T>(#name, engine, direction, dst, src, n, pe);                                \
     }                                                                                              \
     template <typename T, pipe_t pipe = PIPE_MTE3, typename Action>                                \
@@ -214,8 +237,7 @@ void aclshmemx_cmo_nbi(ISOMEM_G src, uint32_t n, ACLSHMEMCMOTYPE type, ISOMEM_L 
     {                                                                                              \
         isomem_engine_relay(#name, pe, relay_pe);                                                  \
         if (pipe != PIPE_S)                                                                        \
-            isomem_engine_buffer(#name, engine, isomem::Address(buf).value,                        \
-                                 isomem::unstated_size);                                           \
+            isomem::use_buffer(#name, engine, buf);                                                \
         isomem::move<T>(#name, engine, direction, dst, src, n, pe);                                \
     }
 #define ISOMEM_BOTH_FORMS(FORM, ...)                                                               \
@@ -251,7 +273,7 @@ void aclshmemx_udma_put_signal_nbi(T *dst, const isomem::Given<T> *src, uint32_t
                                    uint64_t signal, int pe, const void *buf, uint32_t = 0)
 {
     if (pipe != PIPE_S)
-        isomem_engine_buffer(__func__, ACLSHMEM_DATA_OP_UDMA, buf, isomem::unstated_size);
+        isomem::use_buffer(__func__, ACLSHMEM_DATA_OP_UDMA, buf);
     aclshmemx_udma_put_signal_nbi(dst, src, n, sig, signal, pe);
 }
 
@@ -266,12 +288,12 @@ void aclshmemx_udma_put_signal_nbi(T *dst, const isomem::Given<T> *src, uint32_t
     }                                                                                              \
     template <typename T> void all(T *buf, uint32_t)                                               \
     {                                                                                              \
-        isomem_engine_buffer(#all, ACLSHMEM_DATA_OP_ROCE, buf, isomem::unstated_size);             \
+        isomem::use_buffer(#all, ACLSHMEM_DATA_OP_ROCE, buf);                                      \
         all();                                                                                     \
     }                                                                                              \
     template <typename T> int on_team(const aclshmemx_team_t *team, T *buf, uint32_t)              \
     {                                                                                              \
-        isomem_engine_buffer(#on_team, ACLSHMEM_DATA_OP_ROCE, buf, isomem::unstated_size);         \
+        isomem::use_buffer(#on_team, ACLSHMEM_DATA_OP_ROCE, buf);                                  \
         return on_team(team);                                                                      \
     }
 ISOMEM_ROCE_BARRIERS(aclshmemx_roce_barrier_all, aclshmemx_roce_barrier, true)

@@ -65,7 +65,7 @@ template <typename T> class GlobalTensor
     uint64_t count_ = 0;
 };
 
-/* Kernels may fill in the first three by hand. No check reads `dataLen`, which they often omit. */
+/* Kernels may fill in the first three by hand. They often omit `dataLen`, so it bounds nothing. */
 struct TBuffAddr {
     uint32_t dataLen = 0;
     uint64_t bufferAddr = 0;

@@ -192,6 +192,9 @@ uint32_t isomem_queue_count(const char *call, isomem_queue_action_t step, uint64
 void isomem_ub_copy(const char *call, const isomem_copy_t *copy);
 void isomem_ub_vector(const char *call, const isomem_vector_t *vector);
 
+/* Checks a tensor of `size` bytes, for a call that then takes only its address. */
+void isomem_ub_check(const char *call, const char *role, isomem_operand_t operand, size_t size);
+
 /* The checked address of one element, for the scalar pipe. */
 void *isomem_ub_element(const char *call, isomem_operand_t operand, size_t width, bool is_write);
 
