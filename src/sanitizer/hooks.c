@@ -17,9 +17,13 @@ struct entered_job {
 
 static struct entered_job enter(const struct ism_job *job)
 {
-    struct ism_checked_job *checked = job != NULL ? ism_checked_job(job) : NULL;
-    return (struct entered_job){job == NULL || checked != NULL ? ism_checker_enter() : NULL,
-                                checked};
+    struct ism_checked_job *checked = ism_checked_job(job);
+    return (struct entered_job){checked != NULL ? ism_checker_enter() : NULL, checked};
+}
+
+static struct entered_job enter_with_or_without(const struct ism_job *job)
+{
+    return job != NULL ? enter(job) : (struct entered_job){ism_checker_enter(), NULL};
 }
 
 static void job_stopping(const struct ism_job *job)
@@ -138,7 +142,7 @@ static void use(const struct ism_job *job, const char *call, int pe, struct ism_
         [ISM_RACE_EARLY_WRITE] = ISM_ACCESS_COLLECTIVE | ISM_ACCESS_WRITES | ISM_ACCESS_EARLY};
     if (rows.size == 0 || rows.count == 0)
         return;
-    const struct entered_job in = enter(job);
+    const struct entered_job in = enter_with_or_without(job);
     if (in.actor == NULL)
         return;
     /* CANN's collectives are ours, and write to no member that has not entered. */
@@ -171,7 +175,7 @@ static struct ism_spot spot_of_key(const struct ism_checked_job *checked, uint64
 
 static void release(const struct ism_job *job, const char *call, uint64_t key)
 {
-    const struct entered_job in = enter(job);
+    const struct entered_job in = enter_with_or_without(job);
     if (in.actor == NULL)
         return;
     ism_release(in.actor, spot_of_key(in.checked, key), call != NULL ? ism_site_of_call(call) : 0);
@@ -180,7 +184,7 @@ static void release(const struct ism_job *job, const char *call, uint64_t key)
 
 static void acquire(const struct ism_job *job, uint64_t key)
 {
-    const struct entered_job in = enter(job);
+    const struct entered_job in = enter_with_or_without(job);
     if (in.actor == NULL)
         return;
     ism_acquire(in.actor, spot_of_key(in.checked, key));

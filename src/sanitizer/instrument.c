@@ -145,6 +145,24 @@ ISM_EXPORT_FUNCTION(void, __wrap_free, (void *pointer))
     free(pointer);
 }
 
+/* C++'s delete and delete[]. The program may have its own, so only a size that it gives is known.
+ */
+#define DEFINE_DELETE(name)                                                                        \
+    void name(void *pointer) __attribute__((weak));                                                \
+    void name##m(void *pointer, size_t size) __attribute__((weak));                                \
+    ISM_EXPORT_FUNCTION(void, __wrap_##name, (void *pointer))                                      \
+    {                                                                                              \
+        check(pointer, pointer != NULL, WRITES, "delete", CALLER);                                 \
+        name(pointer);                                                                             \
+    }                                                                                              \
+    ISM_EXPORT_FUNCTION(void, __wrap_##name##m, (void *pointer, size_t size))                      \
+    {                                                                                              \
+        check(pointer, size, WRITES, "delete", CALLER);                                            \
+        name##m(pointer, size);                                                                    \
+    }
+DEFINE_DELETE(_ZdlPv)
+DEFINE_DELETE(_ZdaPv)
+
 /* Every atomic of C and C++ counts as a release if it writes, and an acquire if it reads, so the
  * fences add nothing. */
 static ISM_NOINLINE void before_atomic(const volatile void *address, size_t size, unsigned how,

@@ -37,8 +37,9 @@ struct ism_intercepted {
     ISM_EXPORT_FUNCTION(uintptr_t, name, ISM_WORDS)                                                \
     {                                                                                              \
         static _Atomic(void *) next;                                                               \
-        return handler(&(struct ism_intercepted){                                                  \
-            #name, &next, (uintptr_t)__builtin_return_address(0), ISM_WORD_LIST});                 \
+        struct ism_intercepted call = {#name, &next, (uintptr_t)__builtin_return_address(0),       \
+                                       ISM_WORD_LIST};                                             \
+        return handler(&call);                                                                     \
     }
 
 uintptr_t ism_pass_on(const struct ism_intercepted *call);

@@ -65,14 +65,15 @@ static void run_member(void *argument)
     member = outer;
 }
 
-static uintptr_t run_region(struct ism_intercepted *call)
+static uintptr_t run_region(const struct ism_intercepted *call)
 {
     struct openmp_region region = {.fork = ism_mark(NULL),
                                    .body = (void (*)(void *))call->words[0],
                                    .data = (void *)call->words[1]};
-    call->words[0] = (uintptr_t)run_member;
-    call->words[1] = (uintptr_t)&region;
-    const uintptr_t result = schedule(call);
+    struct ism_intercepted ours = *call;
+    ours.words[0] = (uintptr_t)run_member;
+    ours.words[1] = (uintptr_t)&region;
+    const uintptr_t result = schedule(&ours);
     ism_acquire_at(&region.join);
     return result;
 }

@@ -65,8 +65,9 @@ ISM_INLINE bool ism_is_surely_unwatched(uintptr_t address)
     const uintptr_t page = address / ISM_SHADOW_PAGE;
     const _Atomic uint32_t *leaf =
         atomic_load_explicit(&ism_leaves[page / ISM_LEAF_PAGES % ISM_LEAVES], memory_order_relaxed);
-    return leaf != NULL && atomic_load_explicit(&leaf[page % ISM_LEAF_PAGES],
-                                                memory_order_relaxed) == ISM_PAGE_UNWATCHED;
+    return ISM_LIKELY(leaf != NULL) &&
+           atomic_load_explicit(&leaf[page % ISM_LEAF_PAGES], memory_order_relaxed) ==
+               ISM_PAGE_UNWATCHED;
 }
 
 /* After a change of arena. */

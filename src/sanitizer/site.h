@@ -49,7 +49,7 @@ enum ism_engine_kind ism_engine_named(const char *call);
 uint32_t ism_site_of_code(uintptr_t return_address, const char *call);
 uint32_t ism_site_of_call(const char *call); /* the program's call that this thread is in */
 const struct ism_code_site *ism_site(uint32_t site);
-const struct ism_source *ism_site_source(uint32_t site);
+const struct ism_source *ism_site_source(uint32_t number);
 void ism_site_cache_drop(void);
 
 /* The loaded file that holds some code. The executable's name is "". */

@@ -32,7 +32,9 @@ static void *find_next(const char *name)
 uintptr_t ism_pass_on(const struct ism_intercepted *call)
 {
     void *next = *call->next;
-    if (ISM_UNLIKELY(next == NULL) && (*call->next = next = find_next(call->name)) == NULL) {
+    if (ISM_UNLIKELY(next == NULL))
+        *call->next = next = find_next(call->name);
+    if (ISM_UNLIKELY(next == NULL)) {
         ism_log(ISM_LOG_FATAL, "%s is in none of the program's libraries; link the one that has it",
                 call->name);
         _exit(EXIT_FAILURE);
@@ -89,7 +91,7 @@ static uintptr_t wait_with_mutex(const struct ism_intercepted *call)
     X(sem_timedwait) X(sem_clockwait) X(mtx_lock) X(mtx_trylock) X(mtx_timedlock)
 #define UNLOCKS(X) \
     X(pthread_mutex_unlock) X(pthread_spin_unlock) X(pthread_rwlock_unlock) X(sem_post) \
-    X(mtx_unlock) X(__cxa_guard_release)
+    X(mtx_unlock)
 #define WAITS(X) \
     X(pthread_cond_wait) X(pthread_cond_timedwait) X(pthread_cond_clockwait) X(cnd_wait) \
     X(cnd_timedwait)
@@ -101,8 +103,23 @@ LOCKS(DEFINE_LOCK)
 UNLOCKS(DEFINE_UNLOCK)
 WAITS(DEFINE_WAIT)
 
-/* It gives 0 when another thread has made the static variable. */
-ISM_INTERCEPT(__cxa_guard_acquire, lock)
+/* C++'s static variables. These are wrapped and not intercepted, since we could not pass on the
+ * calls of a C++ library that a C program opens. */
+int __cxa_guard_acquire(void *guard) __attribute__((weak));
+void __cxa_guard_release(void *guard) __attribute__((weak));
+
+ISM_EXPORT_FUNCTION(int, __wrap___cxa_guard_acquire, (void *guard))
+{
+    const int is_first = __cxa_guard_acquire(guard);
+    ism_acquire_at(guard);
+    return is_first;
+}
+
+ISM_EXPORT_FUNCTION(void, __wrap___cxa_guard_release, (void *guard))
+{
+    ism_release_at(guard);
+    __cxa_guard_release(guard);
+}
 
 /* By barrier: how many threads it takes, and how many have come. */
 static void *barriers;

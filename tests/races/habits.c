@@ -41,6 +41,19 @@ static int order_by_pipe(void)
     return read(fd, &byte, 1) != 1 || data != 1;
 }
 
+void pool_run(void (*task)(void)) __attribute__((weak));
+
+static void store(void)
+{
+    data = 1;
+}
+
+static int order_by_pool(void)
+{
+    pool_run(store);
+    return shmem_long_g(&data, shmem_my_pe()) != 1;
+}
+
 static long long shadow_bytes(void)
 {
     for (int fd = 0; fd < 256; fd++) {
@@ -90,6 +103,8 @@ int main(int argc, char **argv)
         status = fork_after_race();
     else if (strcmp(habit, "pipe") == 0)
         status = order_by_pipe();
+    else if (strcmp(habit, "pool") == 0)
+        status = order_by_pool();
     else if (strcmp(habit, "again") == 0)
         status = start_again();
     else if (argc == 4)

@@ -229,7 +229,7 @@ static void openmp_critical(void)
         if (omp_get_thread_num() == 0) {
 #pragma omp critical(ours)
             produce();
-        } else if (mended) {
+        } else if (mended) { /* NOLINT(bugprone-branch-clone): the pragmas differ */
 #pragma omp critical(ours)
             consume();
         } else {

@@ -61,6 +61,8 @@ bool asks_for_race_checker(const char *const *arguments)
     for (; *arguments != NULL; arguments++)
         if (IS_ONE_OF(*arguments, "-static", "--static", "-static-pie"))
             refuse("-static, since it must intercept the C library's calls; link dynamically");
+        else if (strcmp(*arguments, "-static-libstdc++") == 0)
+            refuse("-static-libstdc++, since it must pass calls on to that library; leave it out");
     return true;
 }
 
@@ -120,9 +122,12 @@ void add_race_compile_flags(struct command_line *command, const struct command_l
             "-fno-builtin-memcmp");
 }
 
+/* The linker would drop a library, such as OpenMP's, if the checker intercepts all calls of it. */
 void add_race_link_flags(struct command_line *command)
 {
-    ADD_ALL(command, "-Wl,--push-state,--no-as-needed", "-lisomem_sanitizer", "-Wl,--pop-state",
+    ADD_ALL(command, "-Wl,--no-as-needed", "-lisomem_sanitizer",
             "-Wl,--wrap=memcpy,--wrap=memmove,--wrap=memset,--wrap=memcmp,--wrap=free",
-            "-Wl,--wrap=read,--wrap=write,--wrap=recv,--wrap=send");
+            "-Wl,--wrap=read,--wrap=write,--wrap=recv,--wrap=send",
+            "-Wl,--wrap=_ZdlPv,--wrap=_ZdlPvm,--wrap=_ZdaPv,--wrap=_ZdaPvm",
+            "-Wl,--wrap=__cxa_guard_acquire,--wrap=__cxa_guard_release");
 }
