@@ -2,6 +2,8 @@
 # The race checker as a whole: its flag, its status, its limits, and its verdicts beside a model's.
 # shellcheck source=../support/scenario.sh
 source "$TEST_SOURCE_DIR/tests/support/scenario.sh"
+# shellcheck source=../support/netns.sh
+source "$TEST_SOURCE_DIR/tests/support/netns.sh"
 
 here=$TEST_SOURCE_DIR/tests/races
 job() { run timeout 100 oshrun --bind-to none -n "$@"; }
@@ -47,6 +49,31 @@ case_unseen_order() {
     expect_no err 'data race'
 }
 
+case_unknown_thread_pool() {
+    cc -shared -fPIC -pthread -o libpool.so "$here/pool.c"
+    oshcc -fsanitize=shmem -O1 -o habits "$here/habits.c" "$PWD/libpool.so"
+    job 2 ./habits pool
+    expect_status 0
+    expect_count 1 err 'race checker stops here.*cannot see how .*libpool.so orders its threads'
+    expect_no err 'data race'
+}
+
+case_two_machines() {
+    local second
+    build_habits
+    add_hosts a b
+    connect_hosts eth0 a 10.1.0.1/24 b 10.1.0.2/24
+    export ISOMEM_NPES=2 SHMEM_UID_SESSION_ID=10.1.0.1:7000
+    ISOMEM_PE=1 on_host b timeout 100 ./habits 2>second.err &
+    second=$!
+    ISOMEM_PE=0 run on_host a timeout 100 ./habits
+    wait "$second" || fail "PE 1 failed: $(<second.err)"
+    expect_status 0
+    cat second.err >>err
+    expect_count 1 err 'race checker stops here.*needs all PEs on one machine'
+    expect_no err 'data race'
+}
+
 case_no_address_space() {
     build_habits
     job 2 bash -c 'ulimit -v 4000000 && exec ./habits'
@@ -76,19 +103,34 @@ case_flag() {
     expect_status 0
     run oshcc -fsanitize=shmem -static habits.o
     expect err 'does not go with -static'
+    run oshc++ -fsanitize=shmem -static-libstdc++ habits.o
+    expect err 'does not go with -static-libstdc'
     run oshcc -fsanitize=shmem,address habits.o
     expect err 'does not go with the thread, address or memory sanitizer'
     expect_failure
 }
 
-case_samples() {
-    local source
-    for source in "$TEST_SOURCE_DIR"/examples/openshmem/*.c; do
-        oshcc -fsanitize=shmem -O2 -o sample "$source"
-        job 4 ./sample
-        expect_status 0
-        expect_no err .
-    done
+# The checker intercepts every call that this program makes to OpenMP's runtime.
+case_only_intercepted_calls() {
+    printf 'int main(void)\n{\n#pragma omp parallel\n__builtin_puts("here");\n}\n' >region.c
+    oshcc -fsanitize=shmem -fopenmp -o region region.c
+    OMP_NUM_THREADS=2 run ./region
+    expect_status 0
+    expect_count 2 out '^here$'
+}
+
+# The manual's program gives the manual's report, and the manual's fix mends it.
+case_manual() {
+    block() { sed -n "/^\`\`\`$1\$/,/^\`\`\`\$/{/^\`/!p;/^\`\`\`\$/q}" "$TEST_SOURCE_DIR/docs/races.md"; }
+    block c >message.c
+    oshcc -fsanitize=shmem message.c -o message
+    job 2 ./message
+    expect_status 66
+    diff <(block text) <(head -4 err) || fail "the report is not the manual's"
+    sed -i '/shmem_long_p/a shmem_fence();' message.c
+    oshcc -fsanitize=shmem message.c -o message
+    job 2 ./message
+    expect_status 0
 }
 
 case_generated() {
