@@ -30,6 +30,14 @@ typedef struct isomem_link {
     int state;          /* ISOMEM_LINK_UP, _DOWN or _RETURNING */
 } isomem_link_t;
 
+/* This PE's symmetric heap, in bytes; in CANN, the device-side one. Later versions may add fields
+ * at the end. */
+typedef struct isomem_heap {
+    size_t capacity; /* the most that it can hold */
+    size_t used;     /* by allocations, each rounded up to 16 bytes */
+    size_t resident; /* the memory that it takes from the system now */
+} isomem_heap_t;
+
 #pragma GCC visibility push(default)
 
 /* "major.minor.patch". These two need no job. */
@@ -37,6 +45,10 @@ const char *isomem_version(void);
 
 /* 1 if the library was built with a network transport, and so can reach other hosts; else 0. */
 int isomem_has_network(void);
+
+/* Describes the heap, and returns 0. Pass sizeof *info as `size`: no more is written, and fields
+ * that this version lacks are zeroed. */
+int isomem_heap_query(isomem_heap_t *info, size_t size);
 
 /* The number of links to `pe`. It is 0 in a job that has not opened the network: one that lies on a
  * single host, unless it asked for CANN's RoCE engine. */

@@ -7,6 +7,7 @@
 #include "collective/sync.h"
 #include "core/contacts.h"
 #include "core/heap.h"
+#include "core/trim.h"
 
 /* A live allocation. */
 struct heap_block {
@@ -31,6 +32,12 @@ static enum ism_status identify(struct ism_job *job, const char *call, struct he
 static uint64_t place_of(const struct heap_block *block)
 {
     return ism_place_value(ism_place_at(block->heap, block->range.offset));
+}
+
+static void release(struct ism_job *job, const struct heap_block *block)
+{
+    ism_heap_release(job, block->heap, block->pointer);
+    ism_trim(job, block->heap, block->range.size);
 }
 
 /* Keeps a block that has just been taken, or is NULL, on all PEs or on none. */
@@ -112,7 +119,7 @@ enum ism_status ism_free(struct ism_team *world, const char *call, void *pointer
         .call = call, .signature = {ISM_KIND_FREE, {place_of(&block)}}, .failure = found};
     const enum ism_status status = ism_quiet_and_sync(world, &sync);
     if (status == ISM_OK)
-        ism_heap_release(world->job, block.heap, pointer);
+        release(world->job, &block);
     return ism_collective_end(world, call, start, status);
 }
 
@@ -128,6 +135,8 @@ static enum ism_status resize_in_place(struct ism_team *world, struct ism_sync_r
         (void)ism_heap_resize(job, sync.call, block->heap, block->pointer, block->range.size);
     if (status == ISM_OK)
         ism_contacts_refresh(job, block->heap, block->range.offset + size);
+    if (status == ISM_OK && size < block->range.size)
+        ism_trim(job, block->heap, block->range.size - size);
     return status;
 }
 
@@ -141,7 +150,7 @@ static enum ism_status move(struct ism_team *world, struct ism_sync_request sync
     const enum ism_status status =
         agree_on_block(world, &sync, block->heap, (struct ism_span){taken, size, true}, moved);
     if (status == ISM_OK)
-        ism_heap_release(world->job, block->heap, block->pointer);
+        release(world->job, block);
     return status;
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "core/globals.h"
 
 enum ism_status ism_check_running(const struct ism_job *job, const char *call)
 {
@@ -55,9 +56,14 @@ bool ism_is_symmetric(const struct ism_job *job, const void *address)
 void *ism_pointer(const struct ism_job *job, const void *address, int pe)
 {
     struct ism_place place;
-    if ((unsigned)pe >= (unsigned)job->n_pes || !find_place(job, address, &place))
+    if ((unsigned)pe >= (unsigned)job->n_pes || !ism_job_shares_host(job, pe))
         return NULL;
-    return ism_place_pointer(job, place, pe);
+    if (!find_place(job, address, &place))
+        return ism_is_constant(job, address, 1) ? ism_constant_pointer(job, address, pe) : NULL;
+    void *pointer = ism_place_pointer(job, place, pe);
+    if (pointer == NULL)
+        ism_explain_private_globals(job, pe);
+    return pointer;
 }
 
 static ISM_COLD enum ism_status report_overflow(const char *call, const char *role)
@@ -72,6 +78,11 @@ static ISM_COLD enum ism_status report_private(const struct ism_job *job, const 
 {
     if (ism_check_running(job, call) != ISM_OK)
         return ISM_ERR_INVALID;
+    if (ism_is_constant(job, address, 1))
+        return ism_error(ISM_ERR_INVALID,
+                         "%s: %s (%p) is a constant, which can only be read, and only up to its "
+                         "end; remove its const, or check the count",
+                         call, role, address);
     return ism_error(ISM_ERR_INVALID, "%s: %s (%p) is not symmetric; use %s", call, role, address,
                      job->regions[ISM_REGION_GLOBALS].base != NULL
                          ? "memory from shmem_malloc, or a writable global or static variable of "

@@ -44,11 +44,13 @@ ISM_INLINE enum ism_status ism_check_aligned(const char *call, const char *role,
                : ism_report_misaligned(call, role, address, width);
 }
 
-/* Neither logs. The pointer is NULL for a bad PE, a private address or a PE on another host. */
+/* False for most constants, which lie in no region; see globals.h. */
 bool ism_is_symmetric(const struct ism_job *job, const void *address);
+
+/* NULL for a bad PE, a private address, a PE on another host, and globals that are not mapped. */
 void *ism_pointer(const struct ism_job *job, const void *address, int pe);
 
-/* A checked place on a checked PE; NULL on another host. */
+/* A checked place on a checked PE; NULL if that is not mapped. */
 ISM_INLINE char *ism_place_pointer(const struct ism_job *job, struct ism_place place, int pe)
 {
     char *base = job->regions[place.region].mapped[pe];

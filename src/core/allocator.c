@@ -226,6 +226,17 @@ bool ism_allocator_find(struct ism_allocator *handle, size_t offset, struct ism_
     return block != NULL;
 }
 
+bool ism_allocator_next_free(struct ism_allocator *handle, struct ism_range *range)
+{
+    struct allocator *allocator = lock(handle);
+    const struct block *block = (struct block *)ism_treap_ceiling(
+        allocator->free, (struct ism_treap_key){range->size, range->offset + 1});
+    if (block != NULL)
+        *range = (struct ism_range){block->offset, block->length};
+    pthread_mutex_unlock(&allocator->lock);
+    return block != NULL;
+}
+
 size_t ism_allocator_used(struct ism_allocator *handle)
 {
     struct allocator *allocator = lock(handle);

@@ -51,6 +51,10 @@ bool ism_allocator_resize(struct ism_allocator *handle, size_t offset, size_t si
 /* The allocation that holds `offset`, with the size that was asked for. Renews the hints. */
 bool ism_allocator_find(struct ism_allocator *handle, size_t offset, struct ism_range *found);
 
+/* Moves `range` on to the next free one, by size and then offset. Start with a size just below
+ * the least that is wanted. False after the last. */
+bool ism_allocator_next_free(struct ism_allocator *handle, struct ism_range *range);
+
 size_t ism_allocator_used(struct ism_allocator *handle);
 
 ISM_INLINE size_t ism_hint_line(size_t offset)

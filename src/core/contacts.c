@@ -31,8 +31,10 @@ static enum ism_status share_keys(struct ism_job *job, enum ism_region_id region
     return ism_control_replicate(job->control, key);
 }
 
-static bool has_rdma(struct ism_job *job)
+bool ism_has_rdma(struct ism_job *job)
 {
+    if (job->network == NULL)
+        return false;
     struct ism_link_info links[ISM_MAX_LINKS];
     const size_t count = job->network->ops->links(job->network, job->pe, links);
     bool found = false;
@@ -49,7 +51,7 @@ enum ism_status ism_contacts_share(struct ism_job *job)
     bool *all = calloc((size_t)job->n_pes, sizeof *all);
     if (all == NULL)
         return ism_memory_error("the table of PEs");
-    const bool own = has_rdma(job);
+    const bool own = ism_has_rdma(job);
     status = ism_control_allgather(job->control, &own, sizeof own, all);
     job->shares_keys = status == ISM_OK && memchr(all, true, (size_t)job->n_pes) != NULL;
     free(all);

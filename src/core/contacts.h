@@ -13,4 +13,7 @@ enum ism_status ism_contacts_share(struct ism_job *job);
 /* Collective: every PE has made an allocation that ends at `end`, and so may have new RDMA keys. */
 void ism_contacts_refresh(struct ism_job *job, enum ism_region_id heap, size_t end);
 
+/* Whether this PE has an RDMA link, and so registers its heaps. */
+bool ism_has_rdma(struct ism_job *job);
+
 #endif

@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "core/race.h"
+#include "core/trim.h"
 #include "transport/shm/commit.h"
 #include "transport/shm/shm.h"
 
@@ -34,6 +35,17 @@ static ISM_COLD void report_full(struct ism_job *job, const char *call, struct i
             call, size, capacity.text, used.text, job->heap_size_name);
 }
 
+static ISM_COLD void report_shortage(struct ism_job *job, const char *call, size_t growth,
+                                     struct ism_memory_room room)
+{
+    if (ism_shm_claim_report(job->shm))
+        ism_log(ISM_LOG_ERROR,
+                "%s: out of memory: the symmetric heap must grow by %s on each of this host's "
+                "%d PEs, but %s leaves %s. Allocate less, or run fewer PEs per host",
+                call, ism_size_text(growth).text, job->n_local, room.limit,
+                ism_size_text(room.bytes).text);
+}
+
 /* Segments grow with the heap, so that a network card has few of them to register. */
 static ISM_COLD bool grow(struct ism_job *job, const char *call, enum ism_region_id heap,
                           size_t end)
@@ -51,12 +63,7 @@ static ISM_COLD bool grow(struct ism_job *job, const char *call, enum ism_region
             new_size = needed;
             continue;
         }
-        if (ism_shm_claim_report(job->shm))
-            ism_log(ISM_LOG_ERROR,
-                    "%s: out of memory: the symmetric heap must grow by %s on each of this host's "
-                    "%d PEs, but %s leaves %s. Allocate less, or run fewer PEs per host",
-                    call, ism_size_text(needed - size).text, job->n_local, room.limit,
-                    ism_size_text(room.bytes).text);
+        report_shortage(job, call, needed - size, room);
         return false;
     }
     if (job->network != NULL &&
@@ -69,8 +76,16 @@ static ISM_COLD bool grow(struct ism_job *job, const char *call, enum ism_region
     return true;
 }
 
-static bool back(struct ism_job *job, const char *call, enum ism_region_id heap, size_t end)
+static bool back(struct ism_job *job, const char *call, enum ism_region_id heap,
+                 struct ism_range block)
 {
+    struct ism_memory_room room;
+    size_t missing;
+    if (job->trimming[heap].trimmed != 0 && !ism_refill(job, heap, block, &room, &missing)) {
+        report_shortage(job, call, missing, room);
+        return false;
+    }
+    const size_t end = block.offset + block.size;
     return end <= atomic_load_explicit(&job->regions[heap].size, memory_order_relaxed) ||
            grow(job, call, heap, end);
 }
@@ -103,7 +118,7 @@ void *ism_heap_take(struct ism_job *job, const char *call, enum ism_region_id he
         report_full(job, call, region, size);
         return NULL;
     }
-    if (back(job, call, heap, offset + size))
+    if (back(job, call, heap, (struct ism_range){offset, size}))
         return region->base + offset;
     ism_allocator_release(region->allocator, offset);
     return NULL;
@@ -174,7 +189,7 @@ bool ism_heap_resize(struct ism_job *job, const char *call, enum ism_region_id h
     if (!ism_allocator_find(region->allocator, (size_t)((char *)pointer - region->base), &block) ||
         !ism_allocator_resize(region->allocator, block.offset, size))
         return false;
-    if (back(job, call, heap, block.offset + size))
+    if (back(job, call, heap, (struct ism_range){block.offset, size}))
         return true;
     ism_allocator_resize(region->allocator, block.offset, block.size);
     return false;

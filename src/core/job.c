@@ -11,6 +11,7 @@
 #include "config.h"
 #include "control/ending.h"
 #include "core/contacts.h"
+#include "core/globals.h"
 #include "core/guard.h"
 #include "core/heap.h"
 #include "core/host_map.h"
@@ -33,50 +34,28 @@ static void describe(void *context, struct ism_text *text)
     struct ism_job *job = context;
     ism_waits_describe(&job->waits, text);
     ism_waits_describe(ism_process_waits(), text);
-    if (text->length == 0)
+    if (text->length != 0)
+        return;
+    const char *call = ism_sample_calls(job);
+    if (call != NULL)
+        ism_text_add(text, "in a loop that calls %s", call);
+    else
         ism_text_add(text, "outside the library");
-}
-
-static enum ism_status map_region(struct ism_job *job, enum ism_region_id id)
-{
-    struct ism_region *region = &job->regions[id];
-    region->mapped = calloc((size_t)job->n_pes, sizeof *region->mapped);
-    if (region->mapped == NULL)
-        return ism_memory_error("the table of PEs");
-    for (int pe = 0; pe < job->n_pes; pe++) {
-        if (!ism_job_shares_host(job, pe))
-            continue;
-        const int local = job->place_of[pe];
-        if (id != ISM_REGION_GLOBALS)
-            region->mapped[pe] = ism_shm_heap(job->shm, ism_heap_index(id), local);
-        else
-            region->mapped[pe] = pe == job->pe ? region->base : ism_shm_globals(job->shm, local);
-    }
-    region->base = region->mapped[job->pe];
-    return ISM_OK;
 }
 
 static enum ism_status open_heap(struct ism_job *job, enum ism_region_id id, size_t capacity)
 {
     struct ism_region *region = &job->regions[id];
+    region->mapped = calloc((size_t)job->n_pes, sizeof *region->mapped);
+    if (region->mapped == NULL)
+        return ism_memory_error("the table of PEs");
+    for (int pe = 0; pe < job->n_pes; pe++)
+        if (ism_job_shares_host(job, pe))
+            region->mapped[pe] = ism_shm_heap(job->shm, ism_heap_index(id), job->place_of[pe]);
+    region->base = region->mapped[job->pe];
     region->capacity = capacity;
-    enum ism_status status = map_region(job, id);
-    if (status == ISM_OK)
-        status = ism_allocator_create(capacity, &region->allocator);
+    const enum ism_status status = ism_allocator_create(capacity, &region->allocator);
     region->bounds = job->settings.checks ? region->allocator : NULL;
-    return status;
-}
-
-static enum ism_status open_globals(struct ism_job *job, const struct ism_image *image)
-{
-    struct ism_region *region = &job->regions[ISM_REGION_GLOBALS];
-    region->base = image->base;
-    region->capacity = image->size;
-    ism_region_set_size(job, region, image->size);
-    enum ism_status status = map_region(job, ISM_REGION_GLOBALS);
-    if (status == ISM_OK && job->network != NULL)
-        status = job->network->ops->expose(job->network, ISM_REGION_GLOBALS,
-                                           (struct ism_span){image->base, image->size, true});
     return status;
 }
 
@@ -147,9 +126,14 @@ static bool is_registered(void *registry, struct ism_span range)
 /* The bounce areas lie before the sync area. */
 static enum ism_status open_on_demand(struct ism_job *job)
 {
-    job->neighbours = ism_neighbours_create(
-        &(struct ism_neighbours_config){job->sync_area, job->n_local, job->place_of[job->pe],
-                                        &job->waits, job->control, is_registered, &job->registry});
+    job->neighbours =
+        ism_neighbours_create(&(struct ism_neighbours_config){.areas = job->sync_area,
+                                                              .n_local = job->n_local,
+                                                              .local = job->place_of[job->pe],
+                                                              .waits = &job->waits,
+                                                              .control = job->control,
+                                                              .permits = is_registered,
+                                                              .context = &job->registry});
     job->sync_area = (char *)job->sync_area + (size_t)job->n_local * ISM_BOUNCE_AREA_SIZE;
     if (job->neighbours == NULL)
         return ISM_ERR_NO_MEMORY;
@@ -205,7 +189,8 @@ static enum ism_status assemble(struct ism_job *job, const struct ism_job_config
         .heap_size = signature.heap_size,
         .heap_tail = config->heap_tail,
         .sync_area_size = config->sync_area_size + (config->on_demand ? ISM_BOUNCE_AREA_SIZE : 0),
-        .globals = config->share_globals ? &image : NULL};
+        .globals = config->share_globals ? &image : NULL,
+        .globals_choice = (enum ism_globals_choice)job->settings.globals};
     status = ism_shm_open(job->control, &shm, &job->shm);
     if (status != ISM_OK)
         return status;
@@ -221,12 +206,16 @@ static enum ism_status assemble(struct ism_job *job, const struct ism_job_config
     if (status == ISM_OK && signature.tracing)
         status = ism_trace_start(job);
     if (status == ISM_OK && config->share_globals)
-        status = open_globals(job, &image);
+        status = ism_globals_open(job, &image);
     if (status == ISM_OK && job->n_hosts > 1 && job->network != NULL)
         status = ism_contacts_share(job);
     size_t capacity = 0;
     if (status == ISM_OK)
         status = agree_on_capacity(job, &capacity);
+    if (status == ISM_OK && config->share_globals) {
+        ism_globals_connect(job);
+        ism_region_set_size(job, &job->regions[ISM_REGION_GLOBALS], image.size);
+    }
     if (status == ISM_OK)
         status = open_heap(job, ISM_REGION_HEAP, capacity);
     if (status == ISM_OK && config->second_heap)
@@ -240,6 +229,7 @@ static enum ism_status assemble(struct ism_job *job, const struct ism_job_config
 static void dismantle(struct ism_job *job)
 {
     ism_trace_discard(job);
+    ism_globals_close(job);
     if (job->neighbours != NULL)
         ism_neighbours_destroy(job->neighbours);
     ism_registry_clear(&job->registry);
@@ -247,6 +237,7 @@ static void dismantle(struct ism_job *job)
         if (job->regions[id].allocator != NULL)
             ism_allocator_destroy(job->regions[id].allocator);
         free(job->regions[id].mapped);
+        free(job->trimming[id].pages);
     }
     if (job->shm != NULL)
         ism_shm_close(job->shm);

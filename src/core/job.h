@@ -23,16 +23,24 @@ enum ism_region_id {
     ISM_REGION_COUNT        /* higher numbers are the registry's */
 };
 
+/* See trim.h. */
+struct ism_trimming {
+    bool *pages;           /* by huge page: it has been given back; NULL until one is */
+    atomic_size_t trimmed; /* their bytes */
+    size_t freed;          /* since the last look at the free ranges */
+    uint64_t not_before;
+};
+
 /* A range of symmetric memory. An object has the same offset in it on every PE. */
 struct ism_region {
     char *base;
     /* What the inline paths accept: `size`, or 0 to send every call through the router's full
      * checks (tracing, SHMEM_DEBUG, a job that is not running). */
     atomic_size_t fast_size;
-    char **mapped;                /* by PE: its base in this process, or NULL on another host */
+    char **mapped;                /* by PE: its base in this process, or NULL if it has none */
     struct ism_allocator *bounds; /* checks transfers against allocations; NULL if nothing does */
 
-    atomic_size_t size; /* backed by memory so far */
+    atomic_size_t size; /* backed by memory so far, but for what is trimmed */
     size_t capacity;
     struct ism_allocator *allocator; /* NULL for the globals */
 };
@@ -76,12 +84,14 @@ struct ism_job {
 
     /* The rest is the core's own. */
     struct ism_shm *shm;
+    struct ism_globals *globals;       /* NULL unless the job shares them */
     struct ism_neighbours *neighbours; /* only in a job that is on demand */
     pthread_mutex_t access_lock;       /* for opening the network, and serving neighbours */
     const char *heap_size_name;
     bool background; /* never the current job */
     bool heap_grows;
     bool cann_classes;
+    struct ism_trimming trimming[ISM_REGION_COUNT];
     bool exhaustion_reported;
     bool one_machine; /* every PE shares this kernel and network namespace */
     struct ism_host_names host_names;

@@ -1,13 +1,15 @@
 #include "core/operation.h"
 
 #include "base/notify.h"
+#include "core/globals.h"
 #include "core/race.h"
 #include "core/trace.h"
 #include "transport/shm/neighbour.h"
 
 _Thread_local struct ism_race_context ism_race_context;
 
-static void update_mapped(struct ism_job *job, const struct ism_operation *operation, void *fetched)
+static void update_on_host(struct ism_job *job, const struct ism_operation *operation,
+                           void *fetched)
 {
     const struct ism_atomic *atomic = operation->atomic;
     void *target = ism_place_pointer(job, operation->variable, operation->call.pe);
@@ -15,7 +17,10 @@ static void update_mapped(struct ism_job *job, const struct ism_operation *opera
         ism_notify_record(target);
         return;
     }
-    const uint64_t old = ism_atomic_apply(target, *atomic);
+    const uint64_t old =
+        ISM_LIKELY(target != NULL)
+            ? ism_atomic_apply(target, *atomic)
+            : ism_private_globals_update(job, operation->call, operation->variable.offset, *atomic);
     if (fetched != NULL)
         ism_atomic_store(fetched, atomic->width, old);
     if (atomic->op != ISM_ATOMIC_FETCH)
@@ -25,7 +30,7 @@ static void update_mapped(struct ism_job *job, const struct ism_operation *opera
 static void run_mapped(struct ism_job *job, const struct ism_operation *operation)
 {
     if (operation->kind == ISM_UPDATE) {
-        update_mapped(job, operation, operation->local);
+        update_on_host(job, operation, operation->local);
         return;
     }
     char *remote = operation->place.region < ISM_REGION_COUNT
@@ -40,7 +45,21 @@ static void run_mapped(struct ism_job *job, const struct ism_operation *operatio
     else
         ism_copy_strided(dest, source, &operation->strides);
     if (operation->kind == ISM_PUT_SIGNAL)
-        update_mapped(job, operation, NULL);
+        update_on_host(job, operation, NULL);
+}
+
+static enum ism_status run_on_neighbour(struct ism_job *job, const struct ism_operation *operation)
+{
+    const struct ism_call call = operation->call;
+    if (operation->place.region != ISM_REGION_GLOBALS)
+        return ism_neighbour_copy(job->neighbours, call, job->place_of[call.pe],
+                                  (struct ism_span){operation->address, operation->strides.size,
+                                                    operation->kind == ISM_PUT},
+                                  operation->local);
+    ism_private_globals_copy(job, operation);
+    if (operation->kind == ISM_PUT_SIGNAL)
+        update_on_host(job, operation, NULL);
+    return ISM_OK;
 }
 
 /* The blocks of a get travel at once, rather than one round trip each. */
@@ -110,10 +129,7 @@ enum ism_status ism_execute(struct ism_job *job, const struct ism_operation *ope
         run_mapped(job, operation);
         break;
     case ISM_ROUTE_NEIGHBOUR:
-        status = ism_neighbour_copy(job->neighbours, call, job->place_of[call.pe],
-                                    (struct ism_span){operation->address, operation->strides.size,
-                                                      operation->kind == ISM_PUT},
-                                    operation->local);
+        status = run_on_neighbour(job, operation);
         break;
     case ISM_ROUTE_NETWORK:
         status = run_networked(job->network, operation);

@@ -20,7 +20,10 @@ ISM_INLINE enum ism_route ism_choose_route(const struct ism_job *job, struct ism
     if (job->network != NULL &&
         (call.by_network || call.on_link || !ism_job_shares_host(job, call.pe)))
         return ISM_ROUTE_NETWORK;
-    return region < ISM_REGION_COUNT || call.pe == job->pe ? ISM_ROUTE_MAPPED : ISM_ROUTE_NEIGHBOUR;
+    const bool is_mapped = region == ISM_REGION_GLOBALS
+                               ? job->regions[region].mapped[call.pe] != NULL
+                               : region < ISM_REGION_COUNT || call.pe == job->pe;
+    return is_mapped ? ISM_ROUTE_MAPPED : ISM_ROUTE_NEIGHBOUR;
 }
 
 /* Whether a call on symmetric memory would take the network. False for a bad PE. */
@@ -44,7 +47,7 @@ struct ism_operation {
     struct ism_call call; /* with the PE, and the hints for the route */
     const char *label;    /* for the trace; NULL: the call's name */
 
-    /* The data. Only a mapped or networked route takes more than one block. */
+    /* The data. A neighbour's registered memory takes only one block. */
     struct ism_place place;
     char *address; /* of memory that is not symmetric, in the process of that PE */
     char *local;   /* of an update: NULL, or where the old value goes */

@@ -1,7 +1,7 @@
 #include "core/router.h"
 
 #include "base/log.h"
-#include "transport/shm/image.h"
+#include "core/globals.h"
 
 size_t ism_links(struct ism_job *job, int pe, struct ism_link_info *links)
 {
@@ -42,16 +42,26 @@ ISM_INLINE enum ism_status locate(struct ism_job *job, struct ism_call call, con
     return status;
 }
 
+static enum ism_status aim_at_constant(struct ism_job *job, struct ism_operation *get,
+                                       const void *address)
+{
+    const struct ism_call call = get->call;
+    const enum ism_status status =
+        call.on_link ? ism_find_link(job, call.name, call.pe, call.link, &(struct ism_link_info){0})
+                     : ism_check_pe(job, call.name, call.pe);
+    if (status == ISM_OK)
+        ism_aim_at_constant(job, get, address);
+    return status;
+}
+
 ISM_INLINE enum ism_status aim(struct ism_job *job, struct ism_operation *operation,
                                const void *address, size_t size, enum ism_extent_check check)
 {
     const struct ism_call call = operation->call;
     const bool gets = operation->kind == ISM_GET;
     if (gets && ISM_UNLIKELY(!ism_is_symmetric(job, address)) &&
-        job->regions[ISM_REGION_GLOBALS].base != NULL && ism_image_is_constant(address, size)) {
-        ism_operation_aim_here(job, operation, address);
-        return ism_check_pe(job, call.name, call.pe);
-    }
+        ism_is_constant(job, address, size))
+        return aim_at_constant(job, operation, address);
     return locate(job, call, gets ? "source" : "dest", address, size, check, &operation->place);
 }
 
@@ -135,6 +145,9 @@ ISM_INLINE enum ism_status update(struct ism_job *job, struct ism_operation *ope
 enum ism_status ism_update(struct ism_job *job, struct ism_call call, void *target,
                            const struct ism_atomic *atomic, void *fetched)
 {
+    if (ISM_UNLIKELY(atomic->op == ISM_ATOMIC_FETCH && !ism_is_symmetric(job, target) &&
+                     ism_is_constant(job, target, atomic->width)))
+        return ism_get_element(job, call, fetched, target, atomic->width);
     struct ism_operation operation = {
         .kind = ISM_UPDATE, .call = call, .local = fetched, .atomic = atomic};
     return update(job, &operation, "the target", target);

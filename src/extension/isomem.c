@@ -37,6 +37,30 @@ int isomem_has_network(void)
     return ism_network_is_built_in();
 }
 
+/* The caller's struct may be that of an older or a newer version. */
+static void fill(void *info, size_t size, const void *known, size_t known_size)
+{
+    memset(info, 0, size);
+    memcpy(info, known, ism_min(size, known_size));
+}
+
+int isomem_heap_query(isomem_heap_t *info, size_t size)
+{
+    struct ism_job *job = enter();
+    enum ism_status status = ism_check_running(job, __func__);
+    if (status == ISM_OK && info == NULL)
+        status = ism_error(ISM_ERR_INVALID, "%s: info is NULL; pass an isomem_heap_t", __func__);
+    if (status == ISM_OK) {
+        const struct ism_region *heap = &job->regions[ISM_REGION_HEAP];
+        const size_t trimmed =
+            job->trimming[ISM_REGION_HEAP].trimmed; /* first: the size only grows */
+        const isomem_heap_t known = {heap->capacity, ism_allocator_used(heap->allocator),
+                                     heap->size - trimmed};
+        fill(info, size, &known, sizeof known);
+    }
+    return leave((struct ism_site){__func__, NULL, ISM_NO_PEER}, status);
+}
+
 int isomem_link_count(int pe)
 {
     struct ism_job *job = enter();
@@ -63,8 +87,7 @@ int isomem_link_query(int pe, int link, isomem_link_t *info, size_t size)
                                .bytes_got = found.bytes_got,
                                .state = states[found.state]};
         memcpy(known.device, found.device, sizeof known.device);
-        memset(info, 0, size);
-        memcpy(info, &known, ism_min(size, sizeof known));
+        fill(info, size, &known, sizeof known);
     }
     return leave((struct ism_site){__func__, NULL, pe}, status);
 }

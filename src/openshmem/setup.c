@@ -6,7 +6,7 @@
 #include "collective/watched.h"
 #include "config.h"
 #include "control/ending.h"
-#include "core/address.h"
+#include "core/globals.h"
 #include "core/jobs.h"
 #include "openshmem/handle.h"
 
@@ -279,7 +279,8 @@ ISM_PUBLIC(shmem_pe_accessible)
 
 int pshmem_addr_accessible(const void *addr, int pe)
 {
-    return has_pe(ISM_CALLED, pe) && ism_is_symmetric(&ism_osh.job, addr);
+    return has_pe(ISM_CALLED, pe) &&
+           (ism_is_symmetric(&ism_osh.job, addr) || ism_is_constant(&ism_osh.job, addr, 1));
 }
 ISM_PUBLIC(shmem_addr_accessible)
 

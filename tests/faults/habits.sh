@@ -13,8 +13,10 @@ case_closed_streams_stay_dead() {
 }
 
 case_thread_writes_a_global_during_init() {
-    run oshrun --bind-to none -n 2 "$victim" write-during-init
-    expect_status 0
+    for globals in auto shared; do
+        ISOMEM_GLOBALS=$globals run oshrun --bind-to none -n 2 "$victim" write-during-init
+        expect_status 0
+    done
 }
 
 case_restored_handler_still_kills() {
@@ -54,11 +56,13 @@ case_fork_is_refused_when_static() {
     need_plain_build
     run oshcc -static -I"$TEST_SOURCE_DIR/tests" -o static "$TEST_SOURCE_DIR/tests/faults/habits.c"
     expect_status 0
-    run oshrun --bind-to none -n 2 ./static write-during-init
+    ISOMEM_GLOBALS=shared run oshrun --bind-to none -n 2 ./static write-during-init
     expect_status 0
     run oshrun -n 2 ./static fork
     expect_status 1
     expect err 'fork: .*-static.*posix_spawn'
+    ISOMEM_GLOBALS=private run oshrun -n 2 ./static fork
+    expect_status 0
 }
 
 case_pe_stopped_in_init_is_reported() {

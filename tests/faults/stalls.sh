@@ -31,6 +31,15 @@ case_a_time_out_ends_the_job() {
     done
 }
 
+case_a_loop_of_gets_is_inside_the_library() {
+    for layout in "${layouts[@]}"; do
+        ISOMEM_PES_PER_HOST=$layout ISOMEM_TIMEOUT_SECONDS=1 run oshrun --bind-to none -n 2 "$victim" poll
+        expect_failure
+        expect err 'PE 1\b.* shmem_long_g'
+        expect_no err 'outside the library'
+    done
+}
+
 case_a_stopped_pe_is_named_and_not_declared_dead() {
     ISOMEM_STALL_SECONDS=1 launch 3 stand-still 1
     await test -e ready

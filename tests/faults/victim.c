@@ -73,6 +73,14 @@ static void stand_still(long absent)
     shmem_barrier_all();
 }
 
+static void poll_by_gets(long unused)
+{
+    (void)unused;
+    while (shmem_my_pe() == 1 && shmem_long_g(&flag, 0) == 0) {
+    }
+    shmem_barrier_all();
+}
+
 static void all_compute(long unused)
 {
     (void)unused;
@@ -127,6 +135,7 @@ int main(int argc, char **argv)
         void (*play)(long number);
     } scenes[] = {{"work", work},
                   {"stand-still", stand_still},
+                  {"poll", poll_by_gets},
                   {"compute", all_compute},
                   {"leave", leave_early},
                   {"all-leave", all_leave},

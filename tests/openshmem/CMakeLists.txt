@@ -53,6 +53,19 @@ suite_job(threads threads PES 3 PER_HOST 2)
 suite_job(debug "rma atomics" PES 2 ENV SHMEM_DEBUG=1)
 suite_job(unchecked "rma memory random" PES 3 ENV ISOMEM_CHECKS=off)
 
+# The route to globals that cannot be shared.
+suite_job(private "rma atomics waits collectives reductions memory" PES 3 ENV ISOMEM_GLOBALS=private)
+suite_job(private "collectives reductions" PES 3 PER_HOST 2 ENV ISOMEM_GLOBALS=private)
+isomem_test_program(openshmem_statics statics.c)
+isomem_test(openshmem.statics COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/statics.sh LABELS sanitize)
+
+isomem_test_program(openshmem_constants constants.c)
+isomem_test_program(openshmem_footprint footprint.c)
+foreach(program constants footprint)
+  isomem_job_test(openshmem.${program} PROGRAM openshmem_${program} PES 2 LABELS sanitize)
+  isomem_job_test(openshmem.${program} PROGRAM openshmem_${program} PES 3 PER_HOST 2)
+endforeach()
+
 isomem_test_program(openshmem_fairness fairness.c)
 isomem_job_test(openshmem.fairness PROGRAM openshmem_fairness PES 7)
 isomem_job_test(openshmem.fairness PROGRAM openshmem_fairness PES 5 PER_HOST 2)

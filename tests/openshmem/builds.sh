@@ -36,6 +36,17 @@ check_globals() {
     done
 }
 
+# check_constants COMPILER FLAG...
+check_constants() {
+    echo "  constants: $*"
+    "$@" -O1 "${includes[@]}" "$here/constants.c" "${shared[@]}" -o constants
+    run oshrun --bind-to none -n 2 ./constants
+    expect_status 0
+    grep -q 'ISM_HAVE_UCX 1' "$TEST_BUILD_DIR/generated/config.h" || return 0
+    ISOMEM_PES_PER_HOST=1 run oshrun --bind-to none -n 2 ./constants
+    expect_status 0
+}
+
 check_linkers() {
     local linker
     need "$1"
@@ -43,9 +54,11 @@ check_linkers() {
     for linker in bfd lld; do
         check_globals "$1" -fPIE -pie -fuse-ld=$linker
         check_globals "$1" -fno-PIE -no-pie -fuse-ld=$linker
+        [[ $(uname -m) != x86_64 ]] || check_constants "$1" -mcmodel=medium -fuse-ld=$linker
     done
     check_globals "$1" -fcommon -Wl,-z,now
     check_globals "$1" -fdata-sections -Wl,-z,norelro
+    check_constants "$1" -fno-PIE -no-pie -Wl,-z,norelro
 }
 
 case_gcc() {

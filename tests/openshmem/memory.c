@@ -96,7 +96,7 @@ static void try_growth(void)
     }
 }
 
-static void try_pointers(int *words)
+static void try_pointers(int *words, bool are_mapped)
 {
     testing("pointers");
     int private = 0;
@@ -106,7 +106,7 @@ static void try_pointers(int *words)
     for (int pe = -1; pe <= n_pes; pe++) {
         const bool exists = pe >= 0 && pe < n_pes;
         int *theirs = shmem_ptr(&words[me], pe);
-        CHECK_EQUAL(theirs != NULL, exists && shares_host(pe));
+        CHECK_EQUAL(theirs != NULL, exists && (are_mapped ? shares_host(pe) : pe == me));
         CHECK_EQUAL(shmem_pe_accessible(pe), exists);
         CHECK_EQUAL(shmem_addr_accessible(words, pe), exists);
         CHECK(!shmem_addr_accessible(&private, pe) && shmem_ptr(&private, pe) == NULL);
@@ -115,7 +115,7 @@ static void try_pointers(int *words)
     }
     shmem_barrier_all();
     for (int pe = 0; pe < n_pes; pe++)
-        CHECK_EQUAL(words[pe], shares_host(pe) ? pe + 1 : 0);
+        CHECK_EQUAL(words[pe], (are_mapped ? shares_host(pe) : pe == me) ? pe + 1 : 0);
 }
 
 void test_memory(void)
@@ -125,6 +125,7 @@ void test_memory(void)
     try_allocation(old_allocate, old_align, old_resize, old_release);
     try_zeroed_reuse();
     try_growth();
-    for (size_t area = 0; area < AREAS; area++)
-        try_pointers((int *)areas[area]);
+    const char *globals = getenv("ISOMEM_GLOBALS");
+    try_pointers((int *)areas[0], true);
+    try_pointers((int *)areas[1], globals == NULL || strcmp(globals, "private") != 0);
 }

@@ -21,10 +21,9 @@ void testing(const char *format, ...)
     va_end(arguments);
 }
 
-static void name_failed_case(int status, void *unused)
+static void name_failed_case(void)
 {
-    (void)unused;
-    if (status != 0)
+    if (current_case[0] != '\0')
         fprintf(stderr, "PE %d of %d failed in: %s\n", me, n_pes, current_case);
 }
 
@@ -127,7 +126,7 @@ static const struct {
 int main(int argc, char **argv)
 {
     CHECK(argc > 1);
-    on_exit(name_failed_case, NULL);
+    atexit(name_failed_case);
     suite_begin(strcmp(argv[1], "threads") == 0 ? SHMEM_THREAD_MULTIPLE : SHMEM_THREAD_SINGLE);
     for (int i = 1; i < argc; i++) {
         size_t part = 0;
@@ -138,5 +137,6 @@ int main(int argc, char **argv)
         shmem_barrier_all();
     }
     suite_end();
+    current_case[0] = '\0';
     return 0;
 }

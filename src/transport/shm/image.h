@@ -23,8 +23,7 @@ struct ism_image {
     size_t size; /* to the end of the last; lld and large data models leave gaps between */
     size_t n_segments;
     struct ism_data_segment segments[ISM_MAX_DATA_SEGMENTS];
-    char
-        *relro; /* constants that the loader writes, so that they differ between PEs; whole pages */
+    char *relro; /* whole pages of constants that the loader writes, so they differ between PEs */
     size_t relro_size;
     uint64_t identity; /* equal for copies of one executable */
     bool holds_libc;   /* linked with -static, so the C library's variables are among them */

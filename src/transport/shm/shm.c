@@ -9,7 +9,6 @@
 #include "base/log.h"
 #include "base/settings.h"
 #include "transport/shm/commit.h"
-#include "transport/shm/globals.h"
 #include "transport/shm/handover.h"
 
 /* The globals have a file of their own, since they outlive the job and must not keep its heaps. */
@@ -35,7 +34,6 @@ struct ism_shm {
     size_t local;
     size_t n_heaps;
     size_t sync_area_offset;
-    size_t globals_size;
     size_t committed;
     size_t capacity;
     size_t tail;
@@ -45,6 +43,7 @@ struct ism_shm {
     struct mapping reservation;
     char *heaps; /* aligned, inside the reservation */
     struct mapping globals;
+    struct ism_window window;
 };
 
 size_t ism_shm_heap_alignment(size_t capacity)
@@ -145,7 +144,7 @@ static enum ism_status map_file(char **base, size_t size, int protection, int fd
     return ISM_OK;
 }
 
-static enum ism_status map_files(struct ism_shm *shm, const struct ism_image *image,
+static enum ism_status map_files(struct ism_shm *shm, enum ism_globals_choice choice,
                                  const struct ism_parcel *parcel)
 {
     const int globals_fd = parcel->fds[GLOBALS_FILE];
@@ -158,8 +157,8 @@ static enum ism_status map_files(struct ism_shm *shm, const struct ism_image *im
     status = map_file(&shm->globals.base, shm->globals.size, PROT_READ | PROT_WRITE, globals_fd, 0);
     if (status != ISM_OK)
         return status;
-    const size_t offset = shm->local * shm->globals_size;
-    return ism_globals_share(image, globals_fd, offset, shm->globals.base + offset);
+    shm->window.base = shm->globals.base;
+    return ism_window_fill(&shm->window, globals_fd, shm->local, choice);
 }
 
 enum ism_status ism_shm_open(struct ism_control *control, const struct ism_shm_config *config,
@@ -175,9 +174,10 @@ enum ism_status ism_shm_open(struct ism_control *control, const struct ism_shm_c
     shm->sync_area_offset = sizeof(struct header) + shm->n_local * sizeof(struct ism_bell);
     shm->control.size =
         ism_round_up(shm->sync_area_offset + shm->n_local * config->sync_area_size, ISM_HUGE_PAGE);
-    /* A PE that is alone on its host can leave its variables where they are. */
-    shm->globals_size = config->globals != NULL && shm->n_local > 1 ? config->globals->size : 0;
-    shm->globals.size = shm->n_local * shm->globals_size;
+    if (config->globals != NULL && shm->n_local > 1) {
+        shm->window = (struct ism_window){.image = *config->globals, .n_local = shm->n_local};
+        shm->globals.size = ism_window_size(&shm->window);
+    }
 
     struct ism_parcel parcel = {.fds = {-1, -1}};
     enum ism_status status;
@@ -187,7 +187,7 @@ enum ism_status ism_shm_open(struct ism_control *control, const struct ism_shm_c
         status = reserve_exactly(shm, parcel.number);
     shm->fd = parcel.fds[HEAP_FILE];
     if (status == ISM_OK)
-        status = map_files(shm, config->globals, &parcel);
+        status = map_files(shm, config->globals_choice, &parcel);
     if (parcel.fds[GLOBALS_FILE] >= 0)
         close(parcel.fds[GLOBALS_FILE]);
     if (status == ISM_OK)
@@ -223,9 +223,9 @@ char *ism_shm_heap(const struct ism_shm *shm, unsigned heap, int local)
     return shm->heaps + (heap * shm->n_local + (size_t)local) * shm->stride;
 }
 
-char *ism_shm_globals(const struct ism_shm *shm, int local)
+const struct ism_window *ism_shm_window(const struct ism_shm *shm)
 {
-    return shm->globals.base + (size_t)local * shm->globals_size;
+    return shm->window.base != NULL ? &shm->window : NULL;
 }
 
 struct ism_bell *ism_shm_bell(const struct ism_shm *shm, int local)
@@ -272,12 +272,34 @@ bool ism_shm_open_heaps(struct ism_shm *shm, unsigned heap, size_t size)
     return protect_all(shm, heap, 0, size, PROT_READ | PROT_WRITE);
 }
 
+static void uncount(struct ism_shm *shm, size_t size)
+{
+    shm->committed -= size;
+    atomic_fetch_sub(&header_of(shm)->committed, size);
+}
+
+static bool remove_pages(const struct ism_shm *shm, unsigned heap, size_t start, size_t end)
+{
+    char *first = ism_shm_heap(shm, heap, (int)shm->local) + start;
+    if (madvise(first, end - start, MADV_REMOVE) != 0)
+        return false;
+    madvise(first, end - start, MADV_DONTDUMP);
+    return true;
+}
+
+bool ism_shm_give_back(struct ism_shm *shm, unsigned heap, size_t start, size_t end)
+{
+    const bool removed = remove_pages(shm, heap, start, end);
+    if (removed)
+        uncount(shm, end - start);
+    return removed;
+}
+
 void ism_shm_shrink(struct ism_shm *shm, unsigned heap, size_t size, size_t new_size)
 {
-    madvise(ism_shm_heap(shm, heap, (int)shm->local) + new_size, size - new_size, MADV_REMOVE);
+    remove_pages(shm, heap, new_size, size);
     protect_all(shm, heap, new_size, shm->capacity, PROT_NONE);
-    shm->committed -= size - new_size;
-    atomic_fetch_sub(&header_of(shm)->committed, size - new_size);
+    uncount(shm, size - new_size);
 }
 
 /* In steps, since the host's other PEs are likely to be doing the same. Advances *reached. */
@@ -309,6 +331,17 @@ bool ism_shm_grow(struct ism_shm *shm, unsigned heap, size_t size, size_t new_si
         commit(shm, heap, &reached, new_size, true, room))
         return true;
     ism_shm_shrink(shm, heap, reached, size);
+    return false;
+}
+
+bool ism_shm_refill(struct ism_shm *shm, unsigned heap, size_t start, size_t end,
+                    struct ism_memory_room *room)
+{
+    size_t reached = start;
+    if (commit(shm, heap, &reached, end, true, room))
+        return true;
+    remove_pages(shm, heap, start, reached);
+    uncount(shm, reached - start);
     return false;
 }
 

@@ -10,7 +10,7 @@
 #include "base/machine.h"
 #include "base/wait.h"
 #include "control/control.h"
-#include "transport/shm/image.h"
+#include "transport/shm/window.h"
 
 struct ism_shm;
 
@@ -24,6 +24,7 @@ struct ism_shm_config {
     size_t heap_tail;
     size_t sync_area_size;
     const struct ism_image *globals; /* NULL: none */
+    enum ism_globals_choice globals_choice;
 };
 
 /* Called by all PEs of the host. Peers may touch this PE's globals only after a barrier. */
@@ -37,9 +38,12 @@ size_t ism_shm_heap_capacity(const struct ism_shm *shm);
 size_t ism_shm_heap_alignment(size_t capacity);
 
 char *ism_shm_heap(const struct ism_shm *shm, unsigned heap, int local);
-char *ism_shm_globals(const struct ism_shm *shm, int local);
 struct ism_bell *ism_shm_bell(const struct ism_shm *shm, int local);
 void *ism_shm_sync_area(const struct ism_shm *shm);
+
+/* NULL without globals, and for a PE that is alone on its host, which leaves them where they are.
+ */
+const struct ism_window *ism_shm_window(const struct ism_shm *shm);
 
 /* Backs this PE's heap with memory from `size` up to `new_size`, and opens the same part of its
  * neighbours' heaps, which grow alike. If the host cannot afford that, nothing changes and *room
@@ -53,6 +57,12 @@ bool ism_shm_grow(struct ism_shm *shm, unsigned heap, size_t size, size_t new_si
 bool ism_shm_open_heaps(struct ism_shm *shm, unsigned heap, size_t size);
 bool ism_shm_back(struct ism_shm *shm, unsigned heap, size_t start, size_t end,
                   struct ism_memory_room *room);
+
+/* Takes the memory from under a part of this PE's heap, which stays open; false if it is locked.
+ * Refilling changes nothing if the host cannot afford it. */
+bool ism_shm_give_back(struct ism_shm *shm, unsigned heap, size_t start, size_t end);
+bool ism_shm_refill(struct ism_shm *shm, unsigned heap, size_t start, size_t end,
+                    struct ism_memory_room *room);
 
 /* Undoes a growth. */
 void ism_shm_shrink(struct ism_shm *shm, unsigned heap, size_t size, size_t new_size);
