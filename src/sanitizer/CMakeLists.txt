@@ -9,7 +9,7 @@ set_target_properties(isomem_sanitizer PROPERTIES C_VISIBILITY_PRESET hidden SOV
 target_compile_options(isomem_sanitizer PRIVATE ${ISOMEM_STRICT_WARNINGS} -fno-plt)
 target_link_libraries(isomem_sanitizer PRIVATE
   isomem_internal isomem_static Threads::Threads ${CMAKE_DL_LIBS})
-target_link_options(isomem_sanitizer PRIVATE LINKER:-z,nodelete)
+target_link_options(isomem_sanitizer PRIVATE LINKER:-z,nodelete -static-libgcc)
 install(TARGETS isomem_sanitizer DESTINATION lib)
 
 # gcc would link its own runtime if it were given the flag; this gives it to the compiler alone.
