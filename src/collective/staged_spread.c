@@ -25,7 +25,7 @@ static struct ism_part own_source(const struct ism_staged_call *call, int pe)
 
 static void fill(struct ism_part dest, const void *source)
 {
-    if (dest.size != 0)
+    if (dest.data != NULL && source != NULL)
         ism_move(dest.data, source, dest.size);
 }
 

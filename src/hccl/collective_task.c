@@ -119,8 +119,7 @@ static HcclResult run_here(struct ism_comm *comm, const struct ism_staged_call *
 static bool may_run_here(struct ism_comm *comm, const struct ism_staged_call *call,
                          const struct ism_stream *stream)
 {
-    return !ism_stream_is_busy(stream) && !ism_stream_is_capturing(stream) &&
-           comm->collectives_done == comm->collectives_queued &&
+    return ism_stream_is_idle(stream) && comm->collectives_done == comm->collectives_queued &&
            ism_staging_all_ready(comm->staging, call);
 }
 
