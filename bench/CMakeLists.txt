@@ -24,7 +24,12 @@ isomem_bench_part(isomem_bench_programs harness/main.c floor/memory.c floor/pair
 target_include_directories(isomem_bench_programs PRIVATE floor)
 isomem_bench_part(isomem_bench_footprint footprint.c)
 target_link_libraries(isomem_bench_footprint PRIVATE isomem)
-set_target_properties(isomem_bench_programs isomem_bench_footprint PROPERTIES EXCLUDE_FROM_ALL OFF)
+isomem_bench_part(isomem_bench_hccl hccl/library.c)
+target_link_libraries(isomem_bench_hccl PRIVATE isomem)
+target_compile_options(isomem_bench_hccl PRIVATE # both folders have a shmem.h
+  -idirafter${PROJECT_SOURCE_DIR}/include/openshmem -idirafter${PROJECT_SOURCE_DIR}/include/aclshmem)
+set_target_properties(isomem_bench_programs isomem_bench_footprint isomem_bench_hccl
+  PROPERTIES EXCLUDE_FROM_ALL OFF)
 if(PKG_CONFIG_FOUND)
   pkg_check_modules(BENCH_MPI QUIET ompi-c)
 endif()

@@ -11,7 +11,9 @@ Usage: bench/compare.sh BUILD_DIR [OPTION...]
 
   --suite LIST       Some of goals, sweep, kernels and crowd, between commas (all)
   --cases 'CASE...'  These instead of a suite, such as 'p put:4K,1M allreduce:8-1M start'.
-                     `isomem bench --list` shows the cases; start is a job's start and end
+                     `isomem bench --list` shows the cases; start is a job's start and end.
+                     hccl_allreduce and the like use HCCL on private buffers. torch_float:SIZES and
+                     torch_bfloat16:SIZES are PyTorch's all_reduce, and need `make python`
   --pes N            PEs for --cases (2)
   --transport LIST   Some of host, tcp and busy (one host, beside a busy process)
   --rounds N         Times that each library takes its turn (3)
@@ -97,11 +99,12 @@ busy 2 pingpong barrier allreduce:8
 TEXT
 }
 
-# Prints one line of "SETTING PES KIND CASE..." for each job. Threads and the start need their own.
+# Prints one line of "SETTING PES KIND CASE..." for each job. Each kind needs its own.
 plan_jobs() {
     wanted_cases | awk -v settings=",${option[transport]}," 'index(settings, "," $1 ",") {
         for (i = 3; i <= NF; i++) {
-            job = $1 " " $2 " " ($i == "start" ? "start" : $i ~ /threads/ ? "threads" : "plain")
+            kind = $i ~ /^(hccl|torch)_/ ? substr($i, 1, index($i, "_") - 1) : "plain"
+            job = $1 " " $2 " " ($i == "start" ? "start" : $i ~ /threads/ ? "threads" : kind)
             if (!(job in cases))
                 order[++count] = job
             cases[job] = cases[job] " " $i
@@ -124,18 +127,23 @@ time_start() {
 # run_job LIBRARY SETTING PES KIND CASE...
 run_job() {
     local library=$1 setting=$2 pes=$3 kind=$4 role=${role_of[$1]} binding=core
-    local program known request requests=() launcher command seconds=${option[seconds]} result=0
+    local program known request requests=() launcher command seconds=${option[seconds]}
     [[ $kind != threads && $pes -le $(nproc) ]] || binding=none
     set_launcher "$library" "$setting" "$pes" "$binding" || return 0
     # Open MPI 4.1 hangs with threads over TCP.
     [[ $kind != threads || $setting != tcp || -z ${open_mpi[$library]:-} ]] || return 0
     program=$(program_of "$library" "$setting")
+    if [[ $kind == hccl ]]; then
+        [[ $role == own || $role == mpi ]] || return 0
+        [[ $role != own ]] || program+=-hccl
+    fi
     command=(timeout --foreground -k 5 600 "${launcher[@]}" "$program")
     if [[ $kind == start ]]; then
         [[ $role == own || $role == peer ]] || return 0
     else
         known=$("$program" --list | cut -d' ' -f1)
         for request in "${@:5}"; do
+            request=${request#hccl_}
             # Only the floors and MPI lack cases; isomem explains a mistyped one.
             if [[ $role == own ]] || grep -qxF -- "${request%%:*}" <<<"$known"; then
                 requests+=("$request")
@@ -145,13 +153,40 @@ run_job() {
         ((pes == 2)) || seconds=$(awk -v seconds="$seconds" 'BEGIN { print seconds * 10 }')
         command+=(--step 8 --seconds "$seconds" "${requests[@]}")
     fi
+    record "$library" "$role" "$setting" "$pes" "$kind" "${command[@]}"
+}
+
+# run_torch_jobs SETTING PES KIND CASE...: isomem and Gloo, unbound as torchrun leaves them.
+run_torch_jobs() {
+    local library role launcher requests=("${@:4}")
+    [[ -d $build/python/isomem ]] || {
+        echo "PyTorch is not measured; run \`make python\` first" >&2
+        return
+    }
+    set_launcher isomem "$1" "$2" none
+    for library in isomem gloo; do
+        [[ $library == isomem ]] && role=own || role=peer
+        chosen only "$role" || continue
+        rm -f "$scratch/store"
+        record "$library" "$role" "$1" "$2" torch timeout --foreground -k 5 600 \
+            env "PYTHONPATH=$build/python" GLOO_SOCKET_IFNAME=lo "${launcher[@]}" \
+            "${PYTHON:-/usr/bin/python3}" "$bench/torch/all_reduce.py" "$scratch/store" "$library" \
+            "${option[seconds]}" "${requests[@]#torch_}"
+    done
+}
+
+# record LIBRARY ROLE SETTING PES KIND COMMAND...
+record() {
+    local library=$1 role=$2 setting=$3 pes=$4 kind=$5 command=("${@:6}") result=0 prefix=
+    [[ $kind != hccl && $kind != torch ]] || prefix=${kind}_
     echo "round $round of ${option[rounds]}: $library, $setting, $pes PEs, $kind" >&2
     if [[ $kind == start ]]; then
         time_start "$pes" "${command[@]}"
     else
         "${command[@]}"
     fi </dev/null >"$scratch/out" 2>"$scratch/err" || result=$?
-    sed -En "s/^[a-z_]+,[0-9]+,[0-9]+,[0-9.]+$/$setting,$library,$role,&/p" "$scratch/out" >>"$csv"
+    sed -En "s/^[a-z0-9_]+,[0-9]+,[0-9]+,[0-9.]+$/$setting,$library,$role,$prefix&/p" \
+        "$scratch/out" >>"$csv"
     ((result)) || return 0
     echo "$library failed with status $result: ${command[*]}" >&2
     tail -n 12 "$scratch/err" >&2
@@ -183,7 +218,11 @@ measure() {
                 while kill -0 $$ 2>/dev/null; do :; done &
                 neighbour=$!
             fi
-            for library in "${built[@]}"; do run_job "$library" "${words[@]}"; done
+            if [[ ${words[2]} == torch ]]; then
+                run_torch_jobs "${words[@]}"
+            else
+                for library in "${built[@]}"; do run_job "$library" "${words[@]}"; done
+            fi
             end_neighbour
         done
     done

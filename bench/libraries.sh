@@ -67,7 +67,12 @@ build_library() {
     local floor=("$bench"/harness/{main,measure,plan}.c "$bench/floor/pair.c")
     local -x OSHMEM_CC=${CC:-cc} OMPI_CC=${CC:-cc} ISOMEM_CC=${CC:-cc} MPICH_CC=${CC:-cc}
     case ${role_of[$1]} in
-    own | peer) compile_openshmem "$prefix/bin/oshcc" "$program" ;;
+    own)
+        compile_openshmem "$prefix/bin/oshcc" "$program" &&
+            compile "$prefix/bin/oshcc" "$program-hccl" "$bench"/{harness,hccl}/*.c \
+                -idirafter "$bench/../include/aclshmem"
+        ;;
+    peer) compile_openshmem "$prefix/bin/oshcc" "$program" ;;
     mpi)
         compile "$prefix/bin/mpicc${suffix_of[$1]}" "$program" "$bench"/{harness,mpi}/*.c \
             "-Wl,-rpath,$prefix/lib"

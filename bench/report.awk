@@ -100,14 +100,15 @@ function case_text(row,    part, text) {
     return text (part[4] == 2 ? "" : ", " part[4] " PEs")
 }
 
-function goal_text(row,    own, other, text, unknown, missed) {
+function goal_text(row,    own, rival, other, text, unknown, missed) {
     own = fastest(row, "own")
     unknown = !own
-    if ((row, "peer") in goal) {
-        other = fastest(row, "peer")
-        text = "peer " goal[row, "peer"]
+    rival = (row, "mpi") in goal ? "mpi" : "peer"
+    if ((row, rival) in goal) {
+        other = fastest(row, rival)
+        text = rival " " goal[row, rival]
         unknown = unknown || !other
-        missed = own && other && other < own * goal[row, "peer"]
+        missed = own && other && other < own * goal[row, rival]
     }
     if ((row, "floor") in goal) {
         other = fastest(row, "floor")

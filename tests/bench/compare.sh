@@ -54,6 +54,14 @@ Goals: 3 met, 2 missed, 1 not judged for want of a measurement.
 TABLE
 }
 
+case_mpi_goal() {
+    printf 'host,%s,hccl_allreduce,%s\n' isomem,own 65536,2,100 theirs,mpi 65536,2,99 \
+        isomem,own 1048576,2,100 theirs,mpi 1048576,2,100 >mpi.csv
+    compare --from mpi.csv
+    expect out '^\| hccl_allreduce 64 KiB .* 0.99 \| mpi 1: ..missed.. \|$'
+    expect out '^\| hccl_allreduce 1 MiB .* 1.00 \| mpi 1: met \|$'
+}
+
 case_means() {
     local name size
     echo '# Made up.' >means.csv
@@ -103,15 +111,16 @@ case_mistakes() {
 case_every_library() {
     [[ -x /usr/bin/oshcc ]] || skip "needs Open MPI (openmpi-bin, libopenmpi-dev)"
     compare --rounds 1 --seconds 0.001 --csv all.csv \
-        --cases 'g put:4K allreduce:8'
+        --cases 'g put:4K allreduce:8 hccl_allreduce:64K'
     expect_status 0
     expect_no all.csv failed
     local setting
     for setting in host tcp; do
-        expect_count 3 all.csv "^$setting,isomem,own,"
+        expect_count 4 all.csv "^$setting,isomem,own,"
         expect_count 3 all.csv "^$setting,floor,floor,"
         expect_count 3 all.csv "^$setting,openmpi-[0-9.]+,peer,"
         expect_count 1 all.csv "^$setting,openmpi-[0-9.]+-MPI,mpi,allreduce,8,2,"
+        expect_count 1 all.csv "^$setting,openmpi-[0-9.]+-MPI,mpi,hccl_allreduce,65536,2,"
     done
     expect out '^Goals: [0-9]+ met, [0-9]+ missed, 0 not judged'
 }
