@@ -1,6 +1,7 @@
 # Short cuts over CMake. Pass its options in CMAKE_FLAGS, as in: make CMAKE_FLAGS=-DISOMEM_WITH_UCX=OFF
 BUILD ?= build
 JOBS ?= $(shell nproc)
+export PYTHON ?= /usr/bin/python3
 MAKEFLAGS += --no-print-directory
 
 # $(call build,FOLDER,OPTIONS) and $(call check,FOLDER,CTEST OPTIONS)
@@ -8,7 +9,8 @@ build = cmake -S . -B $(1) --log-level=STATUS $(2) $(CMAKE_FLAGS) && cmake --bui
 check = cd $(1) && ctest --output-on-failure --no-tests=error -j $(JOBS) $(2) $(CTEST_FLAGS)
 
 .NOTPARALLEL:
-.PHONY: all demo tests test test-slow test-sanitize test-roce lint format docs abi bench package clean
+.PHONY: all demo python tests test test-slow test-python test-sanitize test-roce
+.PHONY: lint format docs abi bench package clean
 
 all:
 	@scripts/packages.sh build
@@ -18,16 +20,23 @@ demo: all
 	$(BUILD)/bin/oshrun -n 4 $(BUILD)/bin/allgather
 	PATH="$(abspath $(BUILD))/bin:$$PATH" examples/cann/rdma_demo/run.sh -pes 4
 
+python:
+	@scripts/packages.sh python
+	$(PYTHON) -m pip install --quiet --no-index --no-build-isolation --upgrade --target $(BUILD)/python .
+
 tests:
 	@scripts/packages.sh test
 	$(call build,$(BUILD),-DISOMEM_TESTS=ON)
 
 test: tests
-	$(call check,$(BUILD),-LE 'slow|roce')
+	$(call check,$(BUILD),-LE 'slow|roce|python')
 
 test-slow: tests
 	@scripts/packages.sh slow
 	$(call check,$(BUILD),-L slow)
+
+test-python: tests python
+	$(call check,$(BUILD),-L python)
 
 test-roce: tests
 	@scripts/packages.sh roce
@@ -45,7 +54,7 @@ lint:
 	scripts/lint.sh $(BUILD)/lint $(JOBS)
 
 format:
-	scripts/lint.sh --format
+	scripts/lint.sh $(BUILD)/lint --format
 
 docs: all
 	$(BUILD)/bin/isomem info --markdown >docs/settings.md
@@ -54,7 +63,7 @@ abi:
 	@scripts/packages.sh test
 	scripts/abi.sh --store $(BUILD)/lint/gcc-alone $(JOBS)
 
-bench:
+bench: python
 	@scripts/packages.sh bench
 	$(call build,$(BUILD))
 	bench/compare.sh $(BUILD) $(BENCH_FLAGS)
@@ -65,6 +74,6 @@ package:
 	cd $(BUILD) && cpack
 
 clean:
-	rm -rf $(BUILD)
+	rm -rf $(BUILD) build-pip
 
 , := ,

@@ -11,8 +11,10 @@ declare -A groups=(
             iproute2 openssl procps jq libxml2-utils valgrind autoconf git dpkg-dev file
             groff-base gdb abigail-tools libjson-c5 mpich libmpich-dev"
     [slow]="slurmctld slurmd slurm-client munge"
+    [python]="gcc libc6-dev $optional python3-pip python3-setuptools python3-wheel python3-numpy
+              python3-torch"
     [roce]="qemu-system-x86 busybox-static cpio iproute2 ibverbs-providers tcpdump"
-    [lint]="clang clang-format clang-tidy shellcheck"
+    [lint]="clang clang-format clang-tidy shellcheck mypy"
     [package]="$optional dpkg-dev file"
     [bench]="gcc libc6-dev $optional $peer"
 )

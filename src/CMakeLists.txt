@@ -22,6 +22,9 @@ install(TARGETS isomem_shared EXPORT isomem DESTINATION lib)
 install(TARGETS isomem_static DESTINATION lib)
 
 add_subdirectory(sanitizer)
+if(ISOMEM_PYTHON OR ISOMEM_TESTS)
+  add_subdirectory(python)
+endif()
 
 # What programs link to: the library, with one of the two sets of public headers.
 function(isomem_interface name folder)

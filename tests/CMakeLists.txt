@@ -1,6 +1,7 @@
 # Labels choose where a test runs. A test without any belongs to `make test`.
 #   slow      only in `make test-slow`
 #   roce      only in `make test-roce`
+#   python    only in `make test-python`
 #   sanitize  also under ASan and UBSan
 #   threads   also under TSan
 enable_language(CXX)
@@ -67,6 +68,6 @@ function(isomem_job_test name)
 endfunction()
 
 foreach(suite base bootstrap control launcher network core collective openshmem device cann ascendc hccl
-              tools hccs_sio_link faults races bench release)
+              tools hccs_sio_link faults races bench python release)
   add_subdirectory(${suite})
 endforeach()

@@ -11,6 +11,13 @@
     __attribute__((format(printf, format_index, first_index)))
 /* On the declaration of a variable: reach it directly, not through the global offset table. */
 #define ISM_HIDDEN __attribute__((visibility("hidden")))
+/* On a thread-local variable: reach it without a call. That puts all such variables of the library
+ * in the loader's static reserve, which may be used up by the time that Python loads it. */
+#ifdef ISM_LOADED_LATE
+#define ISM_FAST_TLS
+#else
+#define ISM_FAST_TLS __attribute__((tls_model("initial-exec")))
+#endif
 #define ISM_COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
 enum {

@@ -83,6 +83,8 @@ enum ism_status ism_world_finish(struct ism_team *world, const char *call)
         return status;
 
     struct ism_world *state = world->world;
+    if (state->job->embedded) /* its guard must not look at a job that is being taken apart */
+        ism_wait_limit_thread(0, NULL, NULL);
     free_teams(&state->split);
     free_teams(&state->borrowed);
     ism_team_free(state->host);

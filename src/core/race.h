@@ -137,8 +137,7 @@ struct ism_race_context {
     const char *call;
     uintptr_t handle;
 };
-extern _Thread_local struct ism_race_context ism_race_context ISM_HIDDEN
-    __attribute__((tls_model("initial-exec")));
+extern _Thread_local struct ism_race_context ism_race_context ISM_HIDDEN ISM_FAST_TLS;
 
 ISM_INLINE uintptr_t ism_race_context_of(const char *call)
 {

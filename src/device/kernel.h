@@ -108,8 +108,7 @@ enum ism_status ism_kernel_launch(const char *call, struct ism_stream *stream,
                                   const struct ism_launch *launch);
 
 /* The block that this thread runs, or NULL. */
-extern _Thread_local struct ism_block *ism_running_block ISM_HIDDEN
-    __attribute__((tls_model("initial-exec")));
+extern _Thread_local struct ism_block *ism_running_block ISM_HIDDEN ISM_FAST_TLS;
 
 /* Unwinds this block and calls off the waits of its siblings. The reason is the error that this
  * thread has just logged. The caller holds no lock. */
