@@ -199,9 +199,10 @@ static enum ism_status assemble(struct ism_job *job, const struct ism_job_config
     status = open_waits(job);
     if (status == ISM_OK && config->on_demand)
         status = open_on_demand(job);
-    if (status == ISM_OK)
-        status = ism_contacts_survey(job);
-    if (status == ISM_OK && (job->n_hosts > 1 || (config->wants_network && can_have_network(job))))
+    if (status == ISM_OK && config->without_network)
+        (void)ism_contacts_survey(job); /* a failure of the job shows at the next exchange */
+    else if (status == ISM_OK && (status = ism_contacts_survey(job)) == ISM_OK &&
+             (job->n_hosts > 1 || (config->wants_network && can_have_network(job))))
         status = open_network(job);
     if (status == ISM_OK && signature.tracing)
         status = ism_trace_start(job);

@@ -53,6 +53,7 @@ struct ism_job_config {
     bool second_heap;           /* of the same size */
     bool share_globals;         /* the executable's variables; one job of a process at most */
     bool wants_network;         /* open it even on one host, if it is built in */
+    bool without_network;       /* never open it, so that no fault of a link fails the start */
     bool cann_classes;          /* RoCE takes CANN's traffic class and service level by default */
     /* The heap is open from the start, takes memory as it is touched, and has no allocations. Peers
      * reach it, and registered memory, only after ism_grant_access. */

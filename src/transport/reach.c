@@ -28,7 +28,7 @@ struct device_pair {
 };
 
 static struct device_pair best_way(const struct ism_link_candidates *first,
-                           const struct ism_link_candidates *second)
+                                   const struct ism_link_candidates *second)
 {
     struct device_pair best = {0};
     for (size_t i = 0; i < first->count; i++) {
@@ -111,10 +111,11 @@ enum ism_status ism_reach_survey(struct ism_control *control, const struct ism_s
     const bool leads = ism_control_pe(control) == leaders[host];
     struct sockaddr_storage local;
     ism_control_local_address(control, &local);
-    struct ism_link_candidates ours;
-    enum ism_status status = leads ? ism_links_candidates(settings, &local, &ours) : ISM_OK;
-    if (status == ISM_OK && leads)
-        status = ism_control_publish(control, candidates_key, &ours, sizeof ours);
+    /* A host that cannot tell its interfaces offers none, and takes part all the same. */
+    struct ism_link_candidates ours = {0};
+    const enum ism_status own = leads ? ism_links_candidates(settings, &local, &ours) : ISM_OK;
+    enum ism_status status =
+        leads ? ism_control_publish(control, candidates_key, &ours, sizeof ours) : ISM_OK;
     if (status == ISM_OK)
         status = ism_control_replicate(control, candidates_key);
     if (status == ISM_OK)
@@ -135,5 +136,5 @@ enum ism_status ism_reach_survey(struct ism_control *control, const struct ism_s
         warn_of_second_address(&ours, &local, distant);
     if (reach->count == 0) /* so that the first contact can say what is wrong */
         add_address(reach, local);
-    return ISM_OK;
+    return own;
 }

@@ -11,7 +11,7 @@ struct ism_reach {
 };
 
 /* Collective, in a job on several machines. `leaders` has each host's first PE, and this PE is on
- * the one numbered `host`. */
+ * the one numbered `host`. A fault in one host's settings fails only its leader's call. */
 enum ism_status ism_reach_survey(struct ism_control *control, const struct ism_settings *settings,
                                  const int *leaders, int n_hosts, int host,
                                  struct ism_reach *reach);

@@ -14,8 +14,9 @@ isomem_test(tools.doctor_rdma COMMAND ${here}/doctor_rdma.sh LABELS sanitize
   ENV MOCK_VERBS_DIR=${CMAKE_CURRENT_BINARY_DIR}/mock)
 if(ISM_HAVE_UCX)
   isomem_test(tools.bench_across_hosts COMMAND ${here}/bench.sh across_hosts)
+  isomem_test(tools.doctor_network COMMAND ${here}/doctor.sh healthy_network)
   isomem_test(tools.doctor_hosts COMMAND ${here}/doctor_hosts.sh simulated_hosts one_host two_links
-    job_does_not_start)
+    one_host_cannot_start job_does_not_start)
   # These mostly sleep, until a test's time has run out.
   isomem_test(tools.doctor_faults COMMAND ${here}/doctor_hosts.sh one_bad_pair mtu_mismatch
     first_of_two_links_is_dead LABELS slow)

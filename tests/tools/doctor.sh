@@ -21,10 +21,16 @@ case_healthy_host() {
 }
 
 case_healthy_network() {
-    has_ucx || skip "built without UCX"
-    doctor "$with_interface"
+    private "$with_interface" env -u SHMEM_UID_SOCK_IFNAME isomem doctor --json
+    read_findings
     expect findings '^ok library: UCX loads: 1\.[0-9]+'
     expect findings '^ok self-test: TCP on lo'
+    expect findings '^ok self-test: TCP on net0'
+    doctor "$with_interface" ISOMEM_LINKS=lo
+    expect findings '^warning links: the only link is lo'
+    private "$with_interface" env -u SHMEM_UID_SOCK_IFNAME UCX_TLS=self isomem doctor --json
+    read_findings
+    expect_count 2 findings '^problem self-test: TCP on .*UCX cannot open link'
 }
 
 case_text() {
@@ -100,7 +106,7 @@ case_names_are_escaped() {
     expect_json '.hosts[0].name == "<a&\"b\\\u0001\u00e9\ufffd>"'
     private "printf '$name' >/proc/sys/kernel/hostname" isomem bench --seconds 0.001 --svg plot.svg put:8
     xmllint --xpath 'string(/*)' plot.svg >text || fail "the plot is not well-formed"
-    expect text 'PE 0 on <a&"b\\\?{4}>$'
+    expect text 'PE 0 on <a&"b\\\?{4}>; to PE 1 through shared memory$'
 }
 
 run_cases "$@"

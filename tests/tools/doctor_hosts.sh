@@ -74,6 +74,13 @@ case_one_host_cannot_start() {
     expect findings '^problem links: .*absent0'
     expect findings '^problem link: a and b cannot start a job together: .*absent0'
     expect_json '[.hosts[].links[].fault] == ["no start", "no start"]'
+    # The device is there, but UCX may not use it, and the host is PE 0's.
+    doctor_on b 1 net0 &
+    UCX_TLS=self run doctor_on a 0 net0 --json
+    wait $!
+    read_findings
+    expect findings '^problem link: a and b cannot start a job together: .*UCX'
+    expect_json '[.hosts[].links[].fault] == ["no start", "no start"]'
 }
 
 case_job_does_not_start() {

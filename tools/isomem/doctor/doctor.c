@@ -144,11 +144,10 @@ static void note_verdict(int level, const char *message)
         snprintf(hubs_verdict, sizeof hubs_verdict, "%s", findings_skip_prefix(message));
 }
 
-/* This job sends nothing over the links, so that no fault of theirs can end it. */
 static int examine_job(const struct doctor_options *options)
 {
     static struct ism_job job;
-    const struct ism_job_config config = {.heap_size = ISM_SIZE_UNSET};
+    const struct ism_job_config config = {.heap_size = ISM_SIZE_UNSET, .without_network = true};
     char failure[480] = "";
     set_time_limits();
     ism_log_capture(failure, sizeof failure);

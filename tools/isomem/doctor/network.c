@@ -164,7 +164,11 @@ void check_links(struct checkup *checkup)
                          usable.length > 0 ? SEVERITY_WARNING : SEVERITY_PROBLEM, "links",
                          "bring it up with an address, or name other devices in ISOMEM_LINKS",
                          "%s %s, so jobs cannot use it", link->name, link->fault);
-    if (usable.length > 0 && checkup->has_ucx)
+    if (plan->named && strcmp(buffer, "lo (TCP)") == 0 && checkup->settings.pes_per_host <= 0)
+        findings_add(&checkup->findings, SEVERITY_WARNING, "links",
+                     "for a job on several hosts, name another device in ISOMEM_LINKS",
+                     "the only link is lo, which leads to no other host");
+    else if (usable.length > 0 && checkup->has_ucx)
         findings_add(&checkup->findings, SEVERITY_OK, "links", NULL,
                      "data for other hosts goes over %s", buffer);
 }
