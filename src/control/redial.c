@@ -10,7 +10,7 @@
 #define LONGEST_PAUSE (30 * ISM_SECOND)
 #define HEAD_START_PER_PE (2 * ISM_MILLISECOND) /* so that the hub is not stormed */
 
-static bool is_fresh(const struct ism_connection *connection)
+static bool is_fresh(const struct ism_session_connection *connection)
 {
     return connection->sends && !connection->stale;
 }
@@ -20,7 +20,7 @@ static int count_fresh(const struct ism_session *session, int address, bool conf
 {
     int count = 0;
     for (size_t i = 0; i < ISM_MAX_CONNECTIONS; i++) {
-        const struct ism_connection *each = &session->connections[i];
+        const struct ism_session_connection *each = &session->connections[i];
         count += is_fresh(each) && (address < 0 || each->address == address) &&
                  (each->confirmed || !confirmed_only);
     }
@@ -30,7 +30,7 @@ static int count_fresh(const struct ism_session *session, int address, bool conf
 static void retire_replaced(struct ism_session *session, int wanted)
 {
     for (size_t i = 0; i < ISM_MAX_CONNECTIONS; i++) {
-        struct ism_connection *each = &session->connections[i];
+        struct ism_session_connection *each = &session->connections[i];
         if (each->sends && each->stale &&
             (count_fresh(session, each->address, true) > 0 ||
              count_fresh(session, -1, true) >= wanted))
@@ -80,7 +80,7 @@ static bool greet(struct ism_control *control, int fd, int address)
     pthread_mutex_lock(&control->lock);
     if (!admitted)
         return false;
-    struct ism_connection *connection = ism_session_add(&control->session, socket, true);
+    struct ism_session_connection *connection = ism_session_add(&control->session, socket, true);
     if (connection == NULL)
         return false;
     connection->address = address;

@@ -26,17 +26,17 @@ struct ism_kept_message {
     struct ism_blob *payload;
 };
 
-static struct ism_connection *last_of(struct ism_session *session)
+static struct ism_session_connection *last_of(struct ism_session *session)
 {
     return &session->connections[ISM_MAX_CONNECTIONS - 1];
 }
 
-static bool is_open(const struct ism_connection *connection)
+static bool is_open(const struct ism_session_connection *connection)
 {
     return connection->socket.fd >= 0;
 }
 
-static bool watch(const struct ism_session *session, struct ism_connection *connection)
+static bool watch(const struct ism_session *session, struct ism_session_connection *connection)
 {
     const bool writes = connection->socket.first != NULL || session->watches_for_room;
     return session->loop < 0 ||
@@ -44,12 +44,12 @@ static bool watch(const struct ism_session *session, struct ism_connection *conn
                           EPOLLIN | (writes ? EPOLLOUT : 0));
 }
 
-static void drop(const struct ism_session *session, struct ism_connection *connection)
+static void drop(const struct ism_session *session, struct ism_session_connection *connection)
 {
     if (session->loop >= 0)
         ism_loop_watch(session->loop, connection->socket.fd, &connection->watch, 0);
     ism_framed_socket_close(&connection->socket);
-    *connection = (struct ism_connection){.socket.fd = -1, .watch = connection->watch};
+    *connection = (struct ism_session_connection){.socket.fd = -1, .watch = connection->watch};
 }
 
 static void end(struct ism_session *session, int error)
@@ -62,11 +62,12 @@ static void end(struct ism_session *session, int error)
 void ism_session_init(struct ism_session *session)
 {
     *session = (struct ism_session){.loop = -1};
-    for (struct ism_connection *each = session->connections; each <= last_of(session); each++)
+    for (struct ism_session_connection *each = session->connections; each <= last_of(session);
+         each++)
         each->socket.fd = -1;
 }
 
-static bool plug_in(struct ism_session *session, struct ism_connection *connection,
+static bool plug_in(struct ism_session *session, struct ism_session_connection *connection,
                     struct ism_framed_socket socket)
 {
     connection->socket = socket;
@@ -84,7 +85,8 @@ bool ism_session_start(struct ism_session *session, struct ism_framed_socket soc
         session->peer = ism_peer_address_of(socket.fd);
     session->payload_max = config->payload_max;
     session->outage_time = config->outage_time;
-    for (struct ism_connection *each = session->connections; each <= last_of(session); each++)
+    for (struct ism_session_connection *each = session->connections; each <= last_of(session);
+         each++)
         each->watch = config->watch;
     session->connections[0].sends = session->connections[0].confirmed = true;
     return plug_in(session, &session->connections[0], socket);
@@ -101,14 +103,15 @@ static void forget_oldest(struct ism_session *session)
 
 void ism_session_close(struct ism_session *session)
 {
-    for (struct ism_connection *each = session->connections; each <= last_of(session); each++)
+    for (struct ism_session_connection *each = session->connections; each <= last_of(session);
+         each++)
         if (is_open(each))
             drop(session, each);
     while (session->oldest != NULL)
         forget_oldest(session);
 }
 
-static void send_on(const struct ism_session *session, struct ism_connection *connection,
+static void send_on(const struct ism_session *session, struct ism_session_connection *connection,
                     struct ism_control_message header, struct ism_blob *payload)
 {
     ism_framed_socket_send_blob(&connection->socket, header, payload);
@@ -118,12 +121,13 @@ static void send_on(const struct ism_session *session, struct ism_connection *co
 static void send_on_all(struct ism_session *session, struct ism_control_message header,
                         struct ism_blob *payload)
 {
-    for (struct ism_connection *each = session->connections; each <= last_of(session); each++)
+    for (struct ism_session_connection *each = session->connections; each <= last_of(session);
+         each++)
         if (each->sends)
             send_on(session, each, header, payload);
 }
 
-static void resume(const struct ism_session *session, struct ism_connection *connection)
+static void resume(const struct ism_session *session, struct ism_session_connection *connection)
 {
     connection->sends = true;
     send_on(session, connection,
@@ -141,7 +145,7 @@ static size_t find_room(const struct ism_session *session, bool has_dialled)
 {
     size_t found = ISM_MAX_CONNECTIONS;
     for (size_t i = 0; i < ISM_MAX_CONNECTIONS; i++) {
-        const struct ism_connection *each = &session->connections[i];
+        const struct ism_session_connection *each = &session->connections[i];
         if (!is_open(each))
             return i;
         if (each->silence >= DROPPED_AFTER || (!has_dialled && !each->confirmed))
@@ -156,22 +160,23 @@ bool ism_session_has_room(const struct ism_session *session)
 }
 
 /* Without a FIN, which could arrive much later. */
-static void abort_connection(const struct ism_session *session, struct ism_connection *connection)
+static void abort_connection(const struct ism_session *session,
+                             struct ism_session_connection *connection)
 {
     const struct linger at_once = {.l_onoff = 1};
     setsockopt(connection->socket.fd, SOL_SOCKET, SO_LINGER, &at_once, sizeof at_once);
     drop(session, connection);
 }
 
-struct ism_connection *ism_session_add(struct ism_session *session, struct ism_framed_socket socket,
-                                       bool has_dialled)
+struct ism_session_connection *ism_session_add(struct ism_session *session,
+                                               struct ism_framed_socket socket, bool has_dialled)
 {
     const size_t slot = find_room(session, has_dialled);
     if (slot == ISM_MAX_CONNECTIONS) {
         ism_framed_socket_close(&socket);
         return NULL;
     }
-    struct ism_connection *connection = &session->connections[slot];
+    struct ism_session_connection *connection = &session->connections[slot];
     if (is_open(connection))
         abort_connection(session, connection);
     if (!plug_in(session, connection, socket)) {
@@ -183,7 +188,7 @@ struct ism_connection *ism_session_add(struct ism_session *session, struct ism_f
     return connection;
 }
 
-void ism_session_retire(struct ism_session *session, struct ism_connection *connection)
+void ism_session_retire(struct ism_session *session, struct ism_session_connection *connection)
 {
     connection->sends = false;
     connection->retired = true;
@@ -192,7 +197,8 @@ void ism_session_retire(struct ism_session *session, struct ism_connection *conn
 
 void ism_session_shut_down(struct ism_session *session)
 {
-    for (struct ism_connection *each = session->connections; each <= last_of(session); each++)
+    for (struct ism_session_connection *each = session->connections; each <= last_of(session);
+         each++)
         if (is_open(each))
             shutdown(each->socket.fd, SHUT_RDWR);
 }
@@ -235,7 +241,8 @@ void ism_session_send(struct ism_session *session, struct ism_control_message me
 bool ism_session_flush(struct ism_session *session)
 {
     bool flushed = false;
-    for (struct ism_connection *each = session->connections; each <= last_of(session); each++) {
+    for (struct ism_session_connection *each = session->connections; each <= last_of(session);
+         each++) {
         if (is_open(each)) {
             flushed |= ism_framed_socket_flush(&each->socket) && each->sends;
             watch(session, each);
@@ -273,7 +280,7 @@ size_t ism_session_list(const struct ism_session *session, bool to_read, struct 
 bool ism_session_is_delivered(const struct ism_session *session)
 {
     for (size_t i = 0; i < ISM_MAX_CONNECTIONS; i++) {
-        const struct ism_connection *each = &session->connections[i];
+        const struct ism_session_connection *each = &session->connections[i];
         if (each->sends && each->socket.first == NULL && ism_socket_is_drained(each->socket.fd))
             return true;
     }
@@ -282,7 +289,8 @@ bool ism_session_is_delivered(const struct ism_session *session)
 
 static bool has_answering(struct ism_session *session)
 {
-    for (struct ism_connection *each = session->connections; each <= last_of(session); each++)
+    for (struct ism_session_connection *each = session->connections; each <= last_of(session);
+         each++)
         if (each->confirmed && !each->retired && each->silence < STALE_AFTER)
             return true;
     return false;
@@ -290,9 +298,9 @@ static bool has_answering(struct ism_session *session)
 
 /* Only the peer's death closes a connection in use. A reset may instead mean that the peer has
  * given up this one connection: after a long silence, or while another still answers. */
-static void judge_end(struct ism_session *session, struct ism_connection *connection)
+static void judge_end(struct ism_session *session, struct ism_session_connection *connection)
 {
-    const struct ism_connection was = *connection;
+    const struct ism_session_connection was = *connection;
     const int error = was.socket.error;
     const bool in_use = was.confirmed && !was.retired;
     drop(session, connection);
@@ -332,7 +340,7 @@ static void count_received(struct ism_session *session, size_t size)
 }
 
 /* True if the message is news for the owner. */
-static bool take(struct ism_session *session, struct ism_connection *connection,
+static bool take(struct ism_session *session, struct ism_session_connection *connection,
                  const struct ism_control_message *message)
 {
     if (message->type == ISM_MESSAGE_RESUME && !connection->confirmed &&
@@ -359,7 +367,7 @@ enum ism_receipt ism_session_receive(struct ism_session *session,
                                      struct ism_control_message *message)
 {
     while (session->reading < ISM_MAX_CONNECTIONS) {
-        struct ism_connection *connection = &session->connections[session->reading];
+        struct ism_session_connection *connection = &session->connections[session->reading];
         const enum ism_receipt receipt =
             is_open(connection) ? ism_framed_socket_receive(&connection->socket, message)
                                 : ISM_NOTHING_YET;
@@ -380,7 +388,7 @@ enum ism_receipt ism_session_receive(struct ism_session *session,
 
 /* Any packet counts, a probe or its answer too. They come from the peer's kernel, so a process that
  * is stopped is not silent. */
-static void listen_to(struct ism_connection *connection, uint64_t now)
+static void listen_to(struct ism_session_connection *connection, uint64_t now)
 {
     if (ism_socket_has_heard(connection->socket.fd, &connection->packets))
         connection->heard_at = now;
@@ -398,7 +406,8 @@ static bool is_out_of_reach(const struct ism_session *session, uint64_t now)
 /* A congested switch can starve one connection for long, while others to that host get through. */
 static void listen_to_host(struct ism_session *session, uint64_t now)
 {
-    for (struct ism_connection *each = session->connections; each <= last_of(session); each++) {
+    for (struct ism_session_connection *each = session->connections; each <= last_of(session);
+         each++) {
         const uint64_t silence = is_open(each) ? ism_socket_host_silence(each->socket.fd) : now;
         if (silence < now && now - silence > session->heard_at)
             session->heard_at = now - silence;
@@ -407,14 +416,16 @@ static void listen_to_host(struct ism_session *session, uint64_t now)
 
 void ism_session_check(struct ism_session *session, uint64_t now)
 {
-    for (struct ism_connection *each = session->connections; each <= last_of(session); each++) {
+    for (struct ism_session_connection *each = session->connections; each <= last_of(session);
+         each++) {
         if (is_open(each))
             listen_to(each, now);
         if (each->heard_at > session->heard_at)
             session->heard_at = each->heard_at;
     }
     const bool answers = has_answering(session);
-    for (struct ism_connection *each = session->connections; each <= last_of(session); each++)
+    for (struct ism_session_connection *each = session->connections; each <= last_of(session);
+         each++)
         if (answers && each->silence >= DROPPED_AFTER) /* or its queue would grow for ever */
             abort_connection(session, each);
 

@@ -15,7 +15,7 @@ enum {
     ISM_MAX_CONNECTIONS = 4 /* two in use, and the two that they replace */
 };
 
-struct ism_connection {
+struct ism_session_connection {
     struct ism_framed_socket socket; /* fd is -1 in a free slot */
     struct ism_watch watch;
     bool sends;       /* our RESUME is out, and our RETIRE is not */
@@ -31,7 +31,7 @@ struct ism_connection {
 };
 
 struct ism_session {
-    struct ism_connection connections[ISM_MAX_CONNECTIONS];
+    struct ism_session_connection connections[ISM_MAX_CONNECTIONS];
     int loop; /* that watches the connections; -1 if the owner polls them */
     bool over_ip;
     bool watches_for_room; /* the owner wants an event whenever it could write */
@@ -73,12 +73,12 @@ void ism_session_close(struct ism_session *session);
 
 /* Takes over a further connection, or closes it and returns NULL if there is no room. The end that
  * has dialled speaks first. */
-struct ism_connection *ism_session_add(struct ism_session *session, struct ism_framed_socket socket,
-                                       bool has_dialled);
+struct ism_session_connection *ism_session_add(struct ism_session *session,
+                                               struct ism_framed_socket socket, bool has_dialled);
 bool ism_session_has_room(const struct ism_session *session);
 
 /* Has the peer close a connection, which it then does not take for our death. */
-void ism_session_retire(struct ism_session *session, struct ism_connection *connection);
+void ism_session_retire(struct ism_session *session, struct ism_session_connection *connection);
 
 /* As for a framed socket. */
 void ism_session_send(struct ism_session *session, struct ism_control_message message);

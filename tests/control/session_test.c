@@ -17,7 +17,7 @@ enum {
 
 struct cable {
     int ends[2]; /* the network's descriptors, towards each side; -1 without a connection */
-    struct ism_connection *connections[2];
+    struct ism_session_connection *connections[2];
 };
 
 static struct world {
