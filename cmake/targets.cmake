@@ -42,6 +42,7 @@ endfunction()
 function(isomem_ship name)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${ISOMEM_PROGRAM_DIRECTORY})
   target_compile_options(${name} PRIVATE ${ISOMEM_STRICT_WARNINGS})
+  target_link_options(${name} PRIVATE -static-libgcc) # a package needs libc alone
   if(ARGN STREQUAL EXPORT)
     add_executable(isomem::${name} ALIAS ${name})
     install(TARGETS ${name} EXPORT isomem RUNTIME DESTINATION bin)
