@@ -244,6 +244,24 @@ DEFINE_ATOMICS(16, uint16_t)
 DEFINE_ATOMICS(32, uint32_t)
 DEFINE_ATOMICS(64, uint64_t)
 
+/* The guard of a static variable of C++ is an atomic byte, which the program loads before it calls
+ * these. They are not intercepted: we could not pass on the calls of a library opened by C code. */
+int __cxa_guard_acquire(void *guard) __attribute__((weak));
+void __cxa_guard_release(void *guard) __attribute__((weak));
+
+ISM_EXPORT_FUNCTION(int, __wrap___cxa_guard_acquire, (void *guard))
+{
+    const int is_first = __cxa_guard_acquire(guard);
+    after_atomic_read(guard, 1);
+    return is_first;
+}
+
+ISM_EXPORT_FUNCTION(void, __wrap___cxa_guard_release, (void *guard))
+{
+    before_atomic(guard, 1, WRITES, CALLER);
+    __cxa_guard_release(guard);
+}
+
 ISM_EXPORT_FUNCTION(void, __tsan_atomic_thread_fence, (void))
 {
     atomic_thread_fence(memory_order_seq_cst);

@@ -103,24 +103,6 @@ LOCKS(DEFINE_LOCK)
 UNLOCKS(DEFINE_UNLOCK)
 WAITS(DEFINE_WAIT)
 
-/* C++'s static variables. These are wrapped and not intercepted, since we could not pass on the
- * calls of a C++ library that a C program opens. */
-int __cxa_guard_acquire(void *guard) __attribute__((weak));
-void __cxa_guard_release(void *guard) __attribute__((weak));
-
-ISM_EXPORT_FUNCTION(int, __wrap___cxa_guard_acquire, (void *guard))
-{
-    const int is_first = __cxa_guard_acquire(guard);
-    ism_acquire_at(guard);
-    return is_first;
-}
-
-ISM_EXPORT_FUNCTION(void, __wrap___cxa_guard_release, (void *guard))
-{
-    ism_release_at(guard);
-    __cxa_guard_release(guard);
-}
-
 /* By barrier: how many threads it takes, and how many have come. */
 static void *barriers;
 static _Atomic uint32_t barriers_lock;

@@ -71,6 +71,20 @@ static void static_variable()
     consume();
 }
 
+// The checker sees no order in a private volatile.
+static void finished_static_variable()
+{
+    volatile bool is_done = false;
+    std::jthread thread([&] {
+        produce_once();
+        is_done = true;
+    });
+    while (!is_done)
+        std::this_thread::yield();
+    MEND(produce_once());
+    consume();
+}
+
 static void future()
 {
     std::promise<void> promise;
@@ -106,15 +120,17 @@ static void mutex()
     consume();
 }
 
-static const rule rules[] = {{"copy", copy, "offset 40 of the variable data"},
-                             {"short_copy", short_copy, "offset 8 of the variable data"},
-                             {"destroyed_source", destroyed_source, "owns its buffer"},
-                             {"vector_out_of_scope", vector_out_of_scope, ": delete at"},
-                             {"static_variable", static_variable, "nothing orders the two threads"},
-                             {"future", future, "nothing orders the two threads"},
-                             {"latch", latch, "nothing orders the two threads"},
-                             {"mutex", mutex, "nothing orders the two threads"},
-                             {nullptr, nullptr, nullptr}};
+static const rule rules[] = {
+    {"copy", copy, "offset 40 of the variable data"},
+    {"short_copy", short_copy, "offset 8 of the variable data"},
+    {"destroyed_source", destroyed_source, "owns its buffer"},
+    {"vector_out_of_scope", vector_out_of_scope, ": delete at"},
+    {"static_variable", static_variable, "nothing orders the two threads"},
+    {"finished_static_variable", finished_static_variable, "nothing orders the two threads"},
+    {"future", future, "nothing orders the two threads"},
+    {"latch", latch, "nothing orders the two threads"},
+    {"mutex", mutex, "nothing orders the two threads"},
+    {nullptr, nullptr, nullptr}};
 
 int main(int argc, char **argv)
 {
