@@ -85,6 +85,23 @@ static void finished_static_variable()
     consume();
 }
 
+extern "C" void __tsan_release(void *object);
+extern "C" void __tsan_acquire(void *object);
+
+static void annotations()
+{
+    volatile bool is_done = false;
+    std::jthread thread([&] {
+        produce();
+        MEND(__tsan_release(data));
+        is_done = true;
+    });
+    while (!is_done)
+        std::this_thread::yield();
+    __tsan_acquire(data);
+    consume();
+}
+
 static void future()
 {
     std::promise<void> promise;
@@ -127,6 +144,7 @@ static const rule rules[] = {
     {"vector_out_of_scope", vector_out_of_scope, ": delete at"},
     {"static_variable", static_variable, "nothing orders the two threads"},
     {"finished_static_variable", finished_static_variable, "nothing orders the two threads"},
+    {"annotations", annotations, "nothing orders the two threads"},
     {"future", future, "nothing orders the two threads"},
     {"latch", latch, "nothing orders the two threads"},
     {"mutex", mutex, "nothing orders the two threads"},
