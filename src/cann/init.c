@@ -64,6 +64,7 @@ static enum ism_status start_job(struct ism_instance *instance, const char *call
                                     .heap_size_name = "local_mem_size",
                                     .heap_tail = ACLSHMEM_EXTRA_SIZE,
                                     .second_heap = true,
+                                    .offers_unallocated = true,
                                     .cann_classes = true,
                                     .wants_network =
                                         (instance->engines & ACLSHMEM_DATA_OP_ROCE) != 0};

@@ -103,6 +103,10 @@ static enum ism_status check_extent(const struct ism_job *job, const char *call,
         (region->bounds == NULL || (check == ISM_CHECK_ELEMENT && !job->settings.debug) ||
          ism_allocator_surely_holds(region->bounds, offset, size)))
         return ISM_OK;
+    const bool is_offered = job->offers_unallocated && place.region == ISM_REGION_HEAP &&
+                            size <= region->capacity - offset;
+    if (is_offered && region->bounds == NULL)
+        return ISM_OK;
 
     if (size == SIZE_MAX)
         return report_overflow(call, role);
@@ -126,7 +130,7 @@ static enum ism_status check_extent(const struct ism_job *job, const char *call,
                  "%s (%p) is on the symmetric heap but in no allocation; it was freed, or an index "
                  "is out of range",
                  role, address);
-    if (is_backed)
+    if (is_backed || is_offered)
         return ism_tolerate(job->settings.checks, "%s: %s", call, mistake);
     return ism_error(ISM_ERR_INVALID, "%s: %s", call, mistake);
 }

@@ -142,6 +142,17 @@ static enum ism_status open_on_demand(struct ism_job *job)
                : ism_system_error(errno, "cannot map the heaps of this host");
 }
 
+/* Pages outside the allocations then come as they are touched. */
+static enum ism_status open_unallocated(struct ism_job *job)
+{
+    const struct ism_span heap = {ism_shm_heap(job->shm, 0, job->place_of[job->pe]),
+                                  ism_shm_heap_capacity(job->shm), true};
+    if (!ism_shm_open_heaps(job->shm, 0, heap.size))
+        return ism_system_error(errno, "cannot map the heaps of this host");
+    return job->network != NULL ? job->network->ops->expose(job->network, ISM_REGION_HEAP, heap)
+                                : ISM_OK;
+}
+
 /* Hosts may have reserved different amounts; the heap is symmetric up to the least. This is also
  * the barrier after which peers may touch this PE's globals. */
 static enum ism_status agree_on_capacity(struct ism_job *job, size_t *capacity)
@@ -210,6 +221,9 @@ static enum ism_status assemble(struct ism_job *job, const struct ism_job_config
         status = ism_globals_open(job, &image);
     if (status == ISM_OK && job->n_hosts > 1 && job->network != NULL)
         status = ism_contacts_share(job);
+    job->offers_unallocated = config->offers_unallocated;
+    if (status == ISM_OK && job->offers_unallocated && job->settings.checks != ISM_CHECKS_ON)
+        status = open_unallocated(job);
     size_t capacity = 0;
     if (status == ISM_OK)
         status = agree_on_capacity(job, &capacity);

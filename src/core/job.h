@@ -51,6 +51,7 @@ struct ism_job_config {
     const char *heap_size_name; /* what a user raises; NULL: SHMEM_SYMMETRIC_SIZE */
     size_t heap_tail;           /* address space after each heap that is never allocated */
     bool second_heap;           /* of the same size */
+    bool offers_unallocated;    /* the first heap, unless ISOMEM_CHECKS is on */
     bool share_globals;         /* the executable's variables; one job of a process at most */
     bool wants_network;         /* open it even on one host, if it is built in */
     bool without_network;       /* never open it, so that no fault of a link fails the start */
@@ -91,6 +92,7 @@ struct ism_job {
     const char *heap_size_name;
     bool background; /* never the current job */
     bool heap_grows;
+    bool offers_unallocated;
     bool cann_classes;
     struct ism_trimming trimming[ISM_REGION_COUNT];
     bool exhaustion_reported;

@@ -44,6 +44,7 @@ struct ism_shm {
     char *heaps; /* aligned, inside the reservation */
     struct mapping globals;
     struct ism_window window;
+    unsigned open_heaps; /* a bit for each that stays open where it is not backed */
 };
 
 size_t ism_shm_heap_alignment(size_t capacity)
@@ -269,6 +270,7 @@ static bool protect_all(const struct ism_shm *shm, unsigned heap, size_t start, 
 
 bool ism_shm_open_heaps(struct ism_shm *shm, unsigned heap, size_t size)
 {
+    shm->open_heaps |= 1U << heap;
     return protect_all(shm, heap, 0, size, PROT_READ | PROT_WRITE);
 }
 
@@ -298,7 +300,8 @@ bool ism_shm_give_back(struct ism_shm *shm, unsigned heap, size_t start, size_t 
 void ism_shm_shrink(struct ism_shm *shm, unsigned heap, size_t size, size_t new_size)
 {
     remove_pages(shm, heap, new_size, size);
-    protect_all(shm, heap, new_size, shm->capacity, PROT_NONE);
+    if ((shm->open_heaps >> heap & 1) == 0)
+        protect_all(shm, heap, new_size, shm->capacity, PROT_NONE);
     uncount(shm, size - new_size);
 }
 
