@@ -1,5 +1,4 @@
-/* AscendC for the vector cores, on this host's CPU. docs/cann.md says what is here and what is not.
- */
+/* AscendC for the vector cores, on this host's CPU. docs/ascendc.md says what is here. */
 #ifndef ISOMEM_KERNEL_OPERATOR_H
 #define ISOMEM_KERNEL_OPERATOR_H
 

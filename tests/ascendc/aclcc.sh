@@ -146,4 +146,11 @@ CODE
     aclcc -Werror -xc++ -include stdint.h -include stddef.h -c host.cpp
 }
 
+case_manual() {
+    # shellcheck disable=SC2016 # the backquotes are Markdown's
+    sed -n '/^```cpp$/,/^```$/{/```/d;p}' "$TEST_SOURCE_DIR/docs/cann.md" >manual.cpp
+    expect manual.cpp '<<<'
+    aclcc -Wall -Wextra -Werror -fsyntax-only manual.cpp
+}
+
 run_cases "$@"
