@@ -1,5 +1,6 @@
 /* Conversions between element types, in each of Cast's rounding modes. They work on the bits, so
  * they round once, and need neither libm nor the thread's rounding mode. */
+#include "cann/operations.h"
 #include "cann/vector_core.h"
 
 /* mantissa x 2^exponent */
@@ -129,8 +130,7 @@ void ism_convert(void *dst, enum ism_type dst_type, const void *src, enum ism_ty
     /* From a real type to itself, a mode rounds to a whole number. */
     const bool makes_whole = dst_type == src_type && rounding != ISOMEM_ROUND_DEFAULT;
     for (size_t i = 0; i < count; i++) {
-        uint64_t bits = 0;
-        ism_copy(&bits, (const char *)src + i * src_width, ism_min(src_width, sizeof bits));
+        uint64_t bits = ism_pattern_of((const char *)src + i * src_width, src_width);
         struct number number = decode(bits, from);
         if (makes_whole && number.exponent < 0) {
             number.mantissa = in_units(number, 0, rounding);
@@ -138,6 +138,6 @@ void ism_convert(void *dst, enum ism_type dst_type, const void *src, enum ism_ty
         }
         bits = to.fraction_bits != 0 ? encode_real(number, to, rounding)
                                      : encode_integer(number, to, rounding);
-        ism_copy((char *)dst + i * dst_width, &bits, ism_min(dst_width, sizeof bits));
+        ism_pattern_store((char *)dst + i * dst_width, dst_width, bits);
     }
 }

@@ -31,7 +31,7 @@ void ism_check_queues_drained(struct ism_block *block, const char *call,
                               const isomem_ub_arena_t *arena)
 {
     for (const struct ism_ub_buffer *buffer = block->core->buffers;
-         buffer < block->core->buffers + ISM_UB_BUFFERS; buffer++)
+         buffer < block->core->buffers + block->core->n_slots; buffer++)
         if (buffer->state == ISM_BUFFER_ENQUEUED && (arena == NULL || buffer->arena == arena))
             ISM_CORE_FAULT(
                 block, "EnQue", block->scratch + buffer->offset,
@@ -45,7 +45,7 @@ void isomem_arena_close(isomem_ub_arena_t *arena)
     struct ism_block *block = ism_require_core("TPipe");
     struct ism_vector_core *core = block->core;
     ism_check_queues_drained(block, "the end of its TPipe", arena);
-    for (size_t i = 0; i < ISM_UB_BUFFERS; i++)
+    for (size_t i = 0; i < core->n_slots; i++)
         if (core->buffers[i].arena == arena)
             core->buffers[i] = (struct ism_ub_buffer){0};
     arena->used = 0;
@@ -92,6 +92,7 @@ isomem_operand_t isomem_arena_add(isomem_ub_arena_t *arena, uint32_t position, u
     if (first == NULL)
         ISM_CORE_FAULT(block, call, NULL, "a kernel cannot have more than %d buffers; merge some",
                        ISM_UB_BUFFERS);
+    core->n_slots = ism_max(core->n_slots, (size_t)(first - core->buffers) + count);
     const uint64_t handle = ++core->clock * ISM_UB_BUFFERS + (uint64_t)(first - core->buffers);
     for (uint32_t i = 0; i < count; i++) {
         first[i] = (struct ism_ub_buffer){.arena = arena,
@@ -147,7 +148,7 @@ static struct ism_ub_buffer *allocate(struct ism_block *block, const char *call,
                        queue->count);
     unsigned held = 0;
     for (const struct ism_ub_buffer *other = block->core->buffers;
-         other < block->core->buffers + ISM_UB_BUFFERS; other++)
+         other < block->core->buffers + block->core->n_slots; other++)
         held += other->state >= ISM_BUFFER_HELD && other->position == queue->position;
     if (held == HELD_IN_ONE_POSITION)
         ISM_CORE_FAULT(block, call, NULL,

@@ -53,6 +53,7 @@ struct ism_vector_core {
     isomem_ub_arena_t *arena;
     uint64_t clock; /* numbers handles and changes of state */
     struct ism_ub_buffer buffers[ISM_UB_BUFFERS];
+    size_t n_slots; /* those beyond have never been used */
 
     const struct ism_job *state_job; /* what `state` describes */
     aclshmem_device_host_state_t state;
