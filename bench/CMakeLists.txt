@@ -28,7 +28,9 @@ isomem_bench_part(isomem_bench_hccl hccl/library.c)
 target_link_libraries(isomem_bench_hccl PRIVATE isomem)
 target_compile_options(isomem_bench_hccl PRIVATE # both folders have a shmem.h
   -idirafter${PROJECT_SOURCE_DIR}/include/openshmem -idirafter${PROJECT_SOURCE_DIR}/include/aclshmem)
-set_target_properties(isomem_bench_programs isomem_bench_footprint isomem_bench_hccl
+isomem_bench_part(isomem_bench_ascendc ascendc/start.c)
+target_link_libraries(isomem_bench_ascendc PRIVATE isomem)
+set_target_properties(isomem_bench_programs isomem_bench_footprint isomem_bench_hccl isomem_bench_ascendc
   PROPERTIES EXCLUDE_FROM_ALL OFF)
 if(PKG_CONFIG_FOUND)
   pkg_check_modules(BENCH_MPI QUIET ompi-c)

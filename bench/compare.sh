@@ -13,7 +13,8 @@ Usage: bench/compare.sh BUILD_DIR [OPTION...]
   --cases 'CASE...'  These instead of a suite, such as 'p put:4K,1M allreduce:8-1M start'.
                      `isomem bench --list` shows the cases; start is a job's start and end.
                      hccl_allreduce and the like use HCCL on private buffers. torch_float:SIZES and
-                     torch_bfloat16:SIZES are PyTorch's all_reduce, and need `make python`
+                     torch_bfloat16:SIZES are PyTorch's all_reduce, and need `make python`.
+                     ascendc_launch, ascendc_put and ascendc_put_wide are AscendC kernels
   --pes N            PEs for --cases (2)
   --transport LIST   Some of host, tcp and busy (one host, beside a busy process)
   --rounds N         Times that each library takes its turn (3)
@@ -88,7 +89,7 @@ host 2 put get put_fresh get_fresh:4K,1M allreduce allgather alltoall broadcast
 tcp 2 put put_quiet:8-2M get:8-16M allreduce
 TEXT
     ! chosen suite kernels || cat <<'TEXT'
-host 2 compare_swap random_access stencil:2K,32K,2M p_threads:1,2,4
+host 2 compare_swap random_access stencil:2K,32K,2M p_threads:1,2,4 ascendc_put_wide:1M
 tcp 2 compare_swap overlap random_access stencil:2K,32K,2M p_threads:1,2,4
 TEXT
     ! chosen suite crowd || cat <<'TEXT'
@@ -103,7 +104,7 @@ TEXT
 plan_jobs() {
     wanted_cases | awk -v settings=",${option[transport]}," 'index(settings, "," $1 ",") {
         for (i = 3; i <= NF; i++) {
-            kind = $i ~ /^(hccl|torch)_/ ? substr($i, 1, index($i, "_") - 1) : "plain"
+            kind = $i ~ /^(ascendc|hccl|torch)_/ ? substr($i, 1, index($i, "_") - 1) : "plain"
             job = $1 " " $2 " " ($i == "start" ? "start" : $i ~ /threads/ ? "threads" : kind)
             if (!(job in cases))
                 order[++count] = job
@@ -133,17 +134,18 @@ run_job() {
     # Open MPI 4.1 hangs with threads over TCP.
     [[ $kind != threads || $setting != tcp || -z ${open_mpi[$library]:-} ]] || return 0
     program=$(program_of "$library" "$setting")
-    if [[ $kind == hccl ]]; then
-        [[ $role == own || $role == mpi ]] || return 0
-        [[ $role != own ]] || program+=-hccl
+    if [[ $kind == hccl || $kind == ascendc ]]; then
+        [[ $role == own || $kind/$role == hccl/mpi || $kind/$role == ascendc/floor ]] || return 0
+        [[ $role != own ]] || program+=-$kind
     fi
+    [[ $kind != ascendc || $setting != tcp ]] || return 0 # the UB reaches only this host
     command=(timeout --foreground -k 5 600 "${launcher[@]}" "$program")
     if [[ $kind == start ]]; then
         [[ $role == own || $role == peer ]] || return 0
     else
         known=$("$program" --list | cut -d' ' -f1)
         for request in "${@:5}"; do
-            request=${request#hccl_}
+            request=${request#"$kind"_}
             # Only the floors and MPI lack cases; isomem explains a mistyped one.
             if [[ $role == own ]] || grep -qxF -- "${request%%:*}" <<<"$known"; then
                 requests+=("$request")
@@ -178,7 +180,7 @@ run_torch_jobs() {
 # record LIBRARY ROLE SETTING PES KIND COMMAND...
 record() {
     local library=$1 role=$2 setting=$3 pes=$4 kind=$5 command=("${@:6}") result=0 prefix=
-    [[ $kind != hccl && $kind != torch ]] || prefix=${kind}_
+    [[ ! $kind =~ ^(ascendc|hccl|torch)$ ]] || prefix=${kind}_
     echo "round $round of ${option[rounds]}: $library, $setting, $pes PEs, $kind" >&2
     if [[ $kind == start ]]; then
         time_start "$pes" "${command[@]}"
@@ -209,6 +211,7 @@ measure() {
     done
     mapfile -t jobs < <(plan_jobs)
     ((${#jobs[@]} && ${#built[@]})) || die "these options leave nothing to measure"
+    [[ ${jobs[*]} != *" ascendc "* ]] || build_ascendc || die "cannot build the AscendC benchmark"
     printf '# %s\nsetting,library,role,case,size,pes,nanoseconds\n' \
         "$(hardware); rounds: ${option[rounds]}." >"$csv"
     for ((round = 1; round <= option[rounds]; round++)); do

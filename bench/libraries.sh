@@ -85,6 +85,13 @@ build_library() {
     esac
 }
 
+# Only on demand, since it needs a C++ compiler.
+build_ascendc() {
+    ISOMEM_CC=${CC:-cc} compile "$build/bin/oshcc" "$work/ascendc.o" -c "$bench/ascendc/start.c" &&
+        ISOMEM_CXX=${CXX:-c++} compile "$build/bin/aclcc" "$work/isomem-ascendc" "$work/ascendc.o" \
+            "$bench"/harness/{main,measure,plan}.c "$bench/ascendc/kernels.asc"
+}
+
 # set_launcher LIBRARY SETTING PES BINDING: fills the array `launcher`, which keeps all traffic on
 # loopback. Fails if the library cannot run like that.
 set_launcher() {

@@ -116,6 +116,10 @@ function goal_text(row,    own, rival, other, text, unknown, missed) {
         unknown = unknown || !other
         missed = missed || (other && own > other * goal[row, "floor"])
     }
+    if ((row, "under") in goal) {
+        text = text (text == "" ? "" : ", ") "under " goal[row, "under"] " µs"
+        missed = missed || own >= 1000 * goal[row, "under"]
+    }
     verdict = missed ? "missed" : unknown ? "not judged" : "met"
     verdicts[verdict]++
     return text ": " (missed ? "**missed**" : verdict)

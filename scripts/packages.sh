@@ -16,7 +16,7 @@ declare -A groups=(
     [roce]="qemu-system-x86 busybox-static cpio iproute2 ibverbs-providers tcpdump"
     [lint]="clang clang-format clang-tidy shellcheck mypy"
     [package]="$optional dpkg-dev file"
-    [bench]="gcc libc6-dev $optional $peer"
+    [bench]="gcc g++ libc6-dev $optional $peer"
 )
 
 wanted=()

@@ -4,7 +4,8 @@ isomem_test_program(faulty_bench faulty.c ${PROJECT_SOURCE_DIR}/bench/harness/ma
 target_link_libraries(faulty_bench PRIVATE isomem_bench_harness isomem_bench_openshmem)
 isomem_test(bench.checks COMMAND ${here}/checks.sh ENV FAULTY_BENCH=$<TARGET_FILE:faulty_bench>)
 
-isomem_test(bench.report COMMAND ${here}/compare.sh report mpi_goal means page mistakes)
+isomem_test(bench.report COMMAND ${here}/compare.sh report mpi_goal time_goal means page mistakes)
+isomem_test(bench.ascendc COMMAND ${here}/compare.sh ascendc LABELS slow)
 if(ISM_HAVE_UCX)
   isomem_test(bench.every_library COMMAND ${here}/compare.sh every_library LABELS slow TIMEOUT 300)
   isomem_test(bench.scripts COMMAND ${here}/scripts.sh LABELS slow)

@@ -62,6 +62,24 @@ case_mpi_goal() {
     expect out '^\| hccl_allreduce 1 MiB .* 1.00 \| mpi 1: met \|$'
 }
 
+case_time_goal() {
+    echo host,isomem,own,ascendc_launch,0,2,19000 >time.csv
+    compare --from time.csv
+    expect out '^\| ascendc_launch \| 19.0 µs \| under 20 µs: met \|$'
+    sed -i s/19000/20000/ time.csv
+    compare --from time.csv
+    expect out 'under 20 µs: ..missed..'
+}
+
+case_ascendc() {
+    compare --rounds 1 --seconds 0.001 --only own,floor --csv all.csv \
+        --cases 'ascendc_launch ascendc_put:1M ascendc_put_wide:100K'
+    expect_status 0
+    expect_count 3 all.csv '^host,isomem,own,ascendc_'
+    expect_count 1 all.csv ',floor,floor,ascendc_put,1048576,'
+    expect out '^Goals: [0-2] met, [0-2] missed, 0 not judged'
+}
+
 case_means() {
     local name size
     echo '# Made up.' >means.csv
