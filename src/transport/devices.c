@@ -16,7 +16,9 @@
 #define RDMA_ROOT "/sys/class/infiniband/"
 
 enum {
-    GIDS_SEARCHED = 16
+    GIDS_SEARCHED = 16,
+    /* IFF_LOWER_UP, which the C library's header lacks. IFF_RUNNING follows it up to 1 s later. */
+    HAS_CARRIER = 1 << 16
 };
 
 /* The first line of a small file; empty if it cannot be read. */
@@ -120,7 +122,7 @@ static const char *interface_fault(const struct ism_interface *all, const char *
         entry++;
     if (entry->name[0] == '\0')
         return "is gone";
-    if ((entry->flags & IFF_RUNNING) == 0)
+    if ((entry->flags & IFF_RUNNING) == 0 || (entry->flags & HAS_CARRIER) == 0)
         return "is down";
     if (link_address(all, device, AF_INET) != NULL)
         return NULL;

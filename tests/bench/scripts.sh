@@ -24,6 +24,12 @@ case_links() {
     expect out '^\| .link1. \| 100 \| [0-9]+ \| [0-9.]+% \|$'
     expect out '^\| .link0=3,link1=1. \| 400 \| '
     expect out '^\| .link0,link1. \| 400 \| '
+    script links.sh --rates 300,100 --cut 0 --case put:1M --seconds 0.05
+    expect_status 0
+    expect out '^\| .link0. is cut \| 100 \| [0-9]+ \| '
+    expect out '^\| .link0. has returned \| 400 \| [0-9]+ \| '
+    script links.sh --rates 300,100 --cut 2
+    expect_status 2
     script links.sh --rates 300,100 --weights 1
     expect_status 2
     expect err 'one weight for each rate'

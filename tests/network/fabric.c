@@ -487,7 +487,8 @@ void fabric_open(unsigned n_links, uint64_t seed, void *const memories[2], size_
                                .ucs_status_string = describe};
     fabric = (struct fabric){.observe = observe_nothing};
     dice = seed;
-    waits = (struct ism_waits){.bell = &bell, .network = &fabric, .poll = step_in_wait};
+    waits = (struct ism_waits){
+        .bell = &bell, .network = &fabric, .poll = step_in_wait, .leave = forget};
     for (int pe = 0; pe < 2; pe++)
         open_pe(pe, n_links, (struct ism_span){memories[pe], size, true});
 }

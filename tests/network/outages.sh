@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Two hosts that meet and talk through the switches one and two, while those fail.
 #
-# CUTS, LONG and SEED vary the case random_cuts; docs/failover.md has the command for a long run.
+# CUTS, LONG, LONGEST_MS and SEED vary the case random_cuts; docs/failover.md has the command for a long run.
 # shellcheck source=tests/network/common.sh
 source "$TEST_SOURCE_DIR/tests/network/common.sh"
 # shellcheck source=tests/support/netns.sh
@@ -41,8 +41,18 @@ set_link() {
     esac
 }
 
-# One in LONG cuts lasts until traffic has moved. The others end at any moment, and so may overlap
-# with the recovery from the last.
+# The kernel's tables omit a socket that was aborted, and the one for probes that each link has.
+has_no_aborted_socket() {
+    local id
+    for id in $(case_processes); do
+        [[ /proc/$id/exe -ef $storm ]] || continue
+        (($(find "/proc/$id/fd" -lname 'socket:*' -printf '%l\n' | tr -dc '0-9\n' |
+            grep -cvxFf <(cat "/proc/$id/net/"{tcp*,unix} | tr -s ' ' '\n')) == 2)) || return
+    done
+}
+
+# One in LONG cuts lasts until traffic has moved. The others end at any moment before
+# LONGEST_MS, and so may overlap with the recovery from the last.
 case_random_cuts() {
     local cut way link names=(one two) states
     RANDOM=${SEED:-1}
@@ -53,7 +63,7 @@ case_random_cuts() {
         ((cut % ${LONG:-4})) || link=$((cut / ${LONG:-4} % 2))
         set_link "${names[link]}" $way down
         if ((cut % ${LONG:-4})); then
-            sleep "0.$((RANDOM % 3))$((RANDOM % 10))"
+            sleep "$((RANDOM % ${LONGEST_MS:-300}))e-3"
         else
             states=(up up) states[link]=down
             await links_are "${states[@]}"
@@ -63,6 +73,7 @@ case_random_cuts() {
     done
     await links_are up up
     await_traffic
+    await has_no_aborted_socket
     stop_and_expect_success
     expect err 'link one to PE 1 has failed at [0-9:]{8}: .*moves to two'
 }

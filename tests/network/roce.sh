@@ -12,7 +12,7 @@ enter_guest "$@"
 counter() { cat "/sys/class/infiniband/$1/ports/1/hw_counters/$2"; }
 
 capture() {
-    tcpdump -Z root -i roce0 -s 64 -B 32768 --immediate-mode -w wire udp port 4791 2>capture &
+    tcpdump -Z root -i roce0 -s 96 -B 32768 --immediate-mode -w wire udp port 4791 2>capture &
     capturing=$!
     await grep -q listening capture
 }
@@ -24,6 +24,7 @@ end_capture() {
 
 # The first byte after the UDP header is InfiniBand's opcode.
 packets() { tcpdump -Z root -r wire --count "$1" 2>/dev/null | cut -d' ' -f1; }
+mebibytes() { tcpdump -Z root -nqr wire "$1" 2>/dev/null | awk '{n += $NF} END {print int(n / 2^20)}'; }
 reliable='udp[8] < 32'
 writes='udp[8] >= 6 and udp[8] <= 10'
 read_responses='udp[8] >= 13 and udp[8] <= 16'
@@ -45,8 +46,8 @@ case_large_transfers_are_rdma() {
     expect out '^PE 0 links: rxe0/RDMA/100%$'
     expect_no err .
     # Three times 1 MiB each way, in packets of 4 KiB.
-    (($(packets "$writes") >= 768)) || fail "only $(packets "$writes") packets of RDMA writes"
-    (($(packets "$read_responses") >= 768)) || fail "too few packets of RDMA reads"
+    (($(mebibytes "$writes") >= 3)) || fail "only $(mebibytes "$writes") MiB of RDMA writes"
+    (($(mebibytes "$read_responses") >= 3)) || fail "too little was read by RDMA"
     (($(packets "$sends") < 100)) || fail "$(packets "$sends") packets were copied"
     (($(counter rxe0 sent_pkts) >= sent + 768)) || fail "rxe0's counter has not risen"
     (($(counter rxe1 rcvd_pkts) >= received + 768)) || fail "rxe1's counter has not risen"
@@ -88,8 +89,7 @@ case_old_kernel_leaves_globals_unregistered() {
     run_pair rxe0 rxe1 setarch --uname-2.6 "$probe" in_place tidy
     end_capture
     expect_status 0
-    (($(packets "$writes") >= 512 && $(packets "$writes") < 768)) ||
-        fail "$(packets "$writes") packets of RDMA writes"
+    (($(mebibytes "$writes") == 2)) || fail "$(mebibytes "$writes") MiB of RDMA writes, not 2"
 }
 
 case_traffic_class_and_gid() {

@@ -40,12 +40,13 @@ expect_count() {
     [[ $count == "$1" ]] || fail "$count lines of $2, not $1, match: $3"
 }
 
-# await COMMAND...: repeats the command until it succeeds, for a minute at most.
+# await COMMAND...: repeats the command until it succeeds, for $await_seconds at most.
+await_seconds=60 await_pause=0.02
 await() {
-    local deadline=$((SECONDS + 60))
+    local deadline=$((SECONDS + await_seconds))
     until "$@"; do
         ((SECONDS < deadline)) || fail "never came true: $*"
-        sleep 0.02
+        sleep "$await_pause"
     done
 }
 

@@ -142,8 +142,9 @@ static void give_up(struct ism_endpoint *endpoint)
         connection->failures++;
         connection->attempts = 0;
         connection->interrupted = true;
-        connection->cause =
-            connection->error != NULL ? connection->error : "the other end has lost it";
+        if (connection->cause == NULL) /* or the watch knew better */
+            connection->cause =
+                connection->error != NULL ? connection->error : "the other end has lost it";
         if (endpoint->link->device.rdma && connection->error != NULL)
             connection->unnoticed = connection->silent;
     }

@@ -56,10 +56,13 @@ void ism_link_close(struct ism_link *link);
 /* Takes back all that UCX still holds, before the links close. */
 void ism_link_drain(struct ism_link *link);
 bool ism_endpoint_connect(struct ism_endpoint *endpoint);
-/* Over TCP, only after an error or ism_link_abort_sockets. Never from inside a callback. */
+/* Over TCP, only after UCX has reported an error, or has had time to. Never from inside a callback.
+ */
 void ism_endpoint_disconnect(struct ism_endpoint *endpoint);
 /* Gives UCX all that is due. Never from inside one of its callbacks. */
 void ism_net_transmit(struct ism_net *net);
+/* Offers it again what it could not take before, and returns how much it took. */
+unsigned ism_net_unblock(struct ism_net *net);
 
 /* peer.c */
 enum ism_status ism_worker_address_create(struct ism_net *net);

@@ -131,13 +131,28 @@ enum ism_status ism_ucx_load(const struct ism_settings *settings, const char **v
     return status;
 }
 
-bool ism_ucx_uses_registrations(void)
+static bool is_newer_than_1_13(void)
 {
     unsigned major;
     unsigned minor;
     unsigned release;
     ism_ucx.ucp_get_version(&major, &minor, &release);
     return major > 1 || minor > 13;
+}
+
+bool ism_ucx_uses_registrations(void)
+{
+    return is_newer_than_1_13();
+}
+
+bool ism_ucx_must_not_queue(void)
+{
+    static const char *const limits[] = {"UCX_ZCOPY_THRESH", "UCX_RNDV_THRESH",
+                                         "UCX_TCP_TX_SEG_SIZE", "UCX_PROTO_ENABLE"};
+    for (size_t i = 0; i < ISM_COUNT_OF(limits); i++)
+        if (getenv(limits[i]) != NULL)
+            return false;
+    return !is_newer_than_1_13();
 }
 
 static void suggest_common(struct overlay *overlay)
@@ -160,7 +175,11 @@ static void suggest_tcp(struct overlay *overlay, const struct ism_ucx_options *o
     suggest(overlay, "UCX_TLS=tcp");
     suggest(overlay, "UCX_TCP_TX_SEG_SIZE=%d", segment);
     suggest(overlay, "UCX_TCP_RX_SEG_SIZE=%d", segment);
-    suggest(overlay, "UCX_ZCOPY_THRESH=16k");
+    suggest(overlay, "UCX_ZCOPY_THRESH=%s", options->never_queues ? "inf" : "16k");
+    if (options->never_queues)
+        suggest(overlay, "UCX_RNDV_THRESH=auto");
+    else if (options->fails_over) /* a packet that leaves then shows that the handshake is over */
+        suggest(overlay, "UCX_RESOLVE_REMOTE_EP_ID=y");
     suggest(overlay, "UCX_TCP_BRIDGE_ENABLE=y");
     suggest(overlay, "UCX_TCP_CONN_NB=y"); /* or connecting over a dead link would stop all links */
     suggest(overlay, "UCX_TCP_KEEPIDLE=inf"); /* an idle connection outlives any outage */

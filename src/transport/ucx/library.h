@@ -35,12 +35,18 @@ enum {
 /* UCX 1.13 would register the local buffer of every read and write anew, so there it copies. */
 bool ism_ucx_uses_registrations(void);
 
+/* Once a packet has to wait inside UCX 1.13, or is large, it starts a handshake, and it aborts the
+ * process if a TCP connection fails while the answer waits. It starts none while it can take every
+ * packet whole and at once. That is what this says, unless the user's variables rule it out. */
+bool ism_ucx_must_not_queue(void);
+
 struct ism_ucx_options {
     const struct ism_settings *settings;
     size_t n_pes;
     unsigned receive_buffers;
     bool cann_classes;
-    bool fails_over; /* another link can take over, so this one should give up soon */
+    bool fails_over;   /* another link can take over, so this one should give up soon */
+    bool never_queues; /* see ism_ucx_must_not_queue */
 };
 
 /* A context that sees `device` alone, and its worker. Logs nothing; leaves nothing if it fails. */

@@ -82,11 +82,13 @@ enum ism_status ism_link_open(struct ism_link *link)
     if (link->device.rdma && ism_pinning_check(link, ism_pinned_reserve(net)) != ISM_OK)
         return ISM_ERR_NO_MEMORY;
     link->is_near = link->device.rdma && is_near(&link->device);
+    link->never_queues = net->replays && !link->device.rdma && ism_ucx_must_not_queue();
     const struct ism_ucx_options options = {.settings = settings,
                                             .n_pes = (size_t)net->n_pes,
                                             .receive_buffers = ism_receive_buffers(net),
                                             .cann_classes = net->config.cann_classes,
-                                            .fails_over = net->replays};
+                                            .fails_over = net->replays,
+                                            .never_queues = link->never_queues};
     ucp_worker_h worker = NULL;
     ucs_status_t status = ism_ucx_start(&options, &link->device, &link->context, &worker);
     if (status == UCS_OK) {
@@ -133,6 +135,27 @@ static void on_endpoint_failure(void *endpoint, ucp_ep_h ucp_ep, ucs_status_t st
     ism_endpoint_fail(endpoint, ism_ucx.ucs_status_string(status));
 }
 
+static void finish_sending(struct ism_packet *packet, ucs_status_t status)
+{
+    struct ism_endpoint *carrier = packet->carrier;
+    carrier->link->unfinished--;
+    carrier->connection.is_opening &= status != UCS_OK;
+    if (packet->generation == carrier->connection.generation) {
+        if (status == UCS_OK)
+            carrier->connection.established = true;
+        else
+            ism_endpoint_fail(carrier, ism_ucx.ucs_status_string(status));
+    }
+    ism_packet_finish(packet, status == UCS_OK);
+}
+
+static void finish_first_waiting(struct ism_connection *connection, ucs_status_t status)
+{
+    struct ism_packet *packet = connection->first_waiting;
+    connection->first_waiting = packet->next;
+    finish_sending(packet, status);
+}
+
 void ism_endpoint_disconnect(struct ism_endpoint *endpoint)
 {
     struct ism_connection *connection = &endpoint->connection;
@@ -144,20 +167,50 @@ void ism_endpoint_disconnect(struct ism_endpoint *endpoint)
     if (UCS_PTR_IS_PTR(request))
         ism_ucx.ucp_request_free(request);
     connection->ucp_ep = NULL;
+    while (connection->first_waiting != NULL)
+        finish_first_waiting(connection, UCS_ERR_CANCELED);
     ism_net_alert(endpoint->link->net, ISM_AWAKE); /* UCX finishes the work when it is driven */
 }
 
+static bool has_reconnected(const struct ism_link *link)
+{
+    for (const struct ism_peer *peer = link->net->all; peer != NULL; peer = peer->next)
+        if (peer->endpoints[link->index].connection.opened > 1)
+            return true;
+    return false;
+}
+
+static bool has_working_connection(const struct ism_link *link)
+{
+    for (const struct ism_peer *peer = link->net->all; peer != NULL; peer = peer->next) {
+        const struct ism_connection *connection = &peer->endpoints[link->index].connection;
+        if (connection->ucp_ep != NULL && connection->error == NULL)
+            return true;
+    }
+    return false;
+}
+
+static void progress_once(const struct ism_link *link)
+{
+    if (ism_ucx.ucp_worker_progress(link->worker) == 0)
+        sched_yield();
+}
+
+/* UCX can lose track of a TCP connection that was reset while it opened, and then aborts the
+ * process if that is closed before it has failed. */
 void ism_link_drain(struct ism_link *link)
 {
-    if (link->worker == NULL || link->unfinished == 0)
+    if (link->worker == NULL || (link->unfinished == 0 && !has_reconnected(link)))
         return;
-    if (!link->device.rdma)
+    if (!link->device.rdma) {
         ism_link_abort_sockets(link, NULL);
+        for (unsigned i = 0; i < DRAIN_ROUNDS && has_working_connection(link); i++)
+            progress_once(link);
+    }
     for (struct ism_peer *peer = link->net->all; peer != NULL; peer = peer->next)
         ism_endpoint_disconnect(&peer->endpoints[link->index]);
     for (unsigned i = 0; i < DRAIN_ROUNDS && link->unfinished != 0; i++)
-        if (ism_ucx.ucp_worker_progress(link->worker) == 0)
-            sched_yield();
+        progress_once(link);
 }
 
 /* UCX merges the connections of two PEs that open them at the same moment. */
@@ -184,33 +237,82 @@ bool ism_endpoint_connect(struct ism_endpoint *endpoint)
                                     .err_handler = {.cb = on_endpoint_failure, .arg = endpoint}};
     ucp_ep_h ucp_ep;
     connection->opened++;
+    connection->has_stalled = false;
     const ucs_status_t status = ism_ucx.ucp_ep_create(endpoint->link->worker, &params, &ucp_ep);
     if (status != UCS_OK) {
         ism_endpoint_fail(endpoint, ism_ucx.ucs_status_string(status));
         return false;
     }
     connection->ucp_ep = ucp_ep;
+    connection->opened_at = net->ticks;
+    connection->is_opening = true;
     ism_net_alert(net, ISM_AWAKE); /* UCX may have queued work that raises no event */
     return true;
-}
-
-static void finish_sending(struct ism_packet *packet, ucs_status_t status)
-{
-    struct ism_endpoint *carrier = packet->carrier;
-    carrier->link->unfinished--;
-    if (packet->generation == carrier->connection.generation) {
-        if (status == UCS_OK)
-            carrier->connection.established = true;
-        else
-            ism_endpoint_fail(carrier, ism_ucx.ucs_status_string(status));
-    }
-    ism_packet_finish(packet, status == UCS_OK);
 }
 
 static void on_sent(void *request, ucs_status_t status, void *packet)
 {
     finish_sending(packet, status);
     ism_ucx.ucp_request_free(request);
+}
+
+static ucs_status_ptr_t offer(struct ism_packet *packet, uint32_t attributes)
+{
+    const ucp_request_param_t param = {.op_attr_mask = UCP_OP_ATTR_FIELD_CALLBACK |
+                                                       UCP_OP_ATTR_FIELD_USER_DATA |
+                                                       UCP_OP_ATTR_FIELD_FLAGS | attributes,
+                                       .flags = UCP_AM_SEND_FLAG_EAGER,
+                                       .cb.send = on_sent,
+                                       .user_data = packet};
+    return ism_ucx.ucp_am_send_nbx(packet->carrier->connection.ucp_ep, ISM_PACKET_ID,
+                                   &packet->header, packet->header_size, packet->data, packet->size,
+                                   &param);
+}
+
+/* UCX raises an event when a connection that has refused a packet has room. */
+static unsigned offer_waiting(struct ism_connection *connection)
+{
+    unsigned taken = 0;
+    for (; connection->first_waiting != NULL; taken++) {
+        ucs_status_ptr_t result = offer(connection->first_waiting, UCP_OP_ATTR_FLAG_FORCE_IMM_CMPL);
+        const ucs_status_t status = UCS_PTR_STATUS(result);
+        if (status == UCS_ERR_NO_RESOURCE)
+            break;
+        finish_first_waiting(connection, status);
+    }
+    return taken;
+}
+
+static void wait_in_line(struct ism_net *net, struct ism_packet *packet)
+{
+    struct ism_endpoint *carrier = packet->carrier;
+    struct ism_connection *connection = &carrier->connection;
+    packet->next = NULL;
+    *(connection->first_waiting != NULL ? &connection->last_waiting->next
+                                        : &connection->first_waiting) = packet;
+    connection->last_waiting = packet;
+    if (connection->first_waiting == packet)
+        offer_waiting(connection);
+    if (connection->first_waiting == NULL || connection->is_blocked)
+        return;
+    connection->is_blocked = true;
+    connection->next_blocked = net->blocked;
+    net->blocked = carrier;
+}
+
+unsigned ism_net_unblock(struct ism_net *net)
+{
+    unsigned taken = 0;
+    for (struct ism_endpoint **place = &net->blocked; *place != NULL;) {
+        struct ism_connection *connection = &(*place)->connection;
+        taken += offer_waiting(connection);
+        connection->is_blocked = connection->first_waiting != NULL;
+        if (connection->is_blocked)
+            place = &connection->next_blocked;
+        else
+            *place = connection->next_blocked;
+    }
+    return taken;
 }
 
 /* Data waits behind lost packets, which the peer would have to buffer it for. */
@@ -236,15 +338,11 @@ static void send_packet(struct ism_net *net, struct ism_packet *packet)
     packet->generation = carrier->connection.generation;
     carrier->link->unfinished++;
     carrier->connection.unproven |= net->replays && packet->header.common.stream != ISM_REPORT;
-    const ucp_request_param_t param = {.op_attr_mask = UCP_OP_ATTR_FIELD_CALLBACK |
-                                                       UCP_OP_ATTR_FIELD_USER_DATA |
-                                                       UCP_OP_ATTR_FIELD_FLAGS,
-                                       .flags = UCP_AM_SEND_FLAG_EAGER,
-                                       .cb.send = on_sent,
-                                       .user_data = packet};
-    ucs_status_ptr_t request =
-        ism_ucx.ucp_am_send_nbx(carrier->connection.ucp_ep, ISM_PACKET_ID, &packet->header,
-                                packet->header_size, packet->data, packet->size, &param);
+    if (carrier->link->never_queues) {
+        wait_in_line(net, packet);
+        return;
+    }
+    ucs_status_ptr_t request = offer(packet, 0);
     if (!UCS_PTR_IS_PTR(request))
         finish_sending(packet, UCS_PTR_STATUS(request));
 }

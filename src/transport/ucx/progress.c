@@ -67,6 +67,8 @@ static bool drive(struct ism_net *net)
     for (unsigned i = 0; i < net->n_links; i++)
         if (net->links[i].worker != NULL)
             events += ism_ucx.ucp_worker_progress(net->links[i].worker);
+    if (net->blocked != NULL)
+        events += ism_net_unblock(net);
     if (net->pumping != NULL || net->due != NULL || net->outgoing != NULL || net->changing != NULL)
         ism_net_pump(net);
     return events != 0;

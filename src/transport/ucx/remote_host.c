@@ -119,12 +119,15 @@ static void examine_socket(int socket, struct ism_remote_host *host, const void 
 }
 
 /* Closing a working connection, UCX would wait for room for its farewell, and might send that in
- * the middle of a packet. Dissolving it first also drops what the kernel would deliver later. */
+ * the middle of a packet. Dissolving it first also drops what the kernel would deliver later.
+ * UCX overlooks an error unless the socket is readable too, which the shutdown makes it. */
 static void abort_socket(int socket, struct ism_remote_host *host, const void *wanted)
 {
     const struct sockaddr nowhere = {.sa_family = AF_UNSPEC};
-    if (wanted == NULL || host == wanted)
-        (void)connect(socket, &nowhere, sizeof nowhere);
+    if (wanted != NULL && host != wanted)
+        return;
+    (void)connect(socket, &nowhere, sizeof nowhere);
+    shutdown(socket, SHUT_RDWR);
 }
 
 void ism_link_abort_sockets(struct ism_link *link, const struct ism_remote_host *host)

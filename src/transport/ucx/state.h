@@ -38,10 +38,11 @@ struct ism_link {
     unsigned weight; /* 0: follow the measured rate */
     size_t packet_max;
     size_t batch_max;
-    size_t small_max; /* a payload up to this size is copied into a batch */
-    bool cannot_pin;  /* registering a private buffer has failed */
-    bool is_near;     /* on the NUMA node where this PE runs */
-    int probe_target; /* a socket that holds the port at which peers probe this host; or -1 */
+    size_t small_max;  /* a payload up to this size is copied into a batch */
+    bool cannot_pin;   /* registering a private buffer has failed */
+    bool never_queues; /* packets that UCX cannot take at once wait in their connection */
+    bool is_near;      /* on the NUMA node where this PE runs */
+    int probe_target;  /* a socket that holds the port at which peers probe this host; or -1 */
     struct ism_remote_host *hosts;
     unsigned unfinished; /* requests that UCX holds */
 
@@ -111,9 +112,17 @@ struct ism_connection {
     enum ism_link_state state;
     const char *error; /* why it is about to be closed */
 
+    struct ism_packet *first_waiting; /* for UCX to take it, on a link that never queues */
+    struct ism_packet *last_waiting;
+    bool is_blocked; /* in the network's list */
+    struct ism_endpoint *next_blocked;
+
     uint32_t generation; /* how often either end has given it up */
     uint32_t their_generation;
     uint32_t opened; /* how often we have asked UCX for it */
+    uint64_t opened_at;
+    bool is_opening;  /* no packet has left since then */
+    bool has_stalled; /* the latest attempt was given up, although the host answers */
 
     uint32_t pinged; /* the numbers of our latest ping, and of the latest that was answered */
     uint32_t answered;
@@ -340,6 +349,7 @@ struct ism_net {
     unsigned n_held;
     struct ism_packet *outgoing; /* sealed, and not yet given to UCX */
     struct ism_packet **outgoing_end;
+    struct ism_endpoint *blocked; /* whose connections have had waiting packets */
     unsigned backlog;
     size_t kept_bytes;
     struct ism_buffer_pool pools[ISM_BUFFER_EXACT];

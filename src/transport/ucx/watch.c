@@ -14,7 +14,7 @@ enum {
      * first. */
     GRACE_TICKS = 3 * ISM_TICKS_PER_SECOND / 2,
     LONGEST_RETRY_DOUBLINGS = 5,
-    RDMA_ATTEMPT_TICKS = 5 * ISM_TICKS_PER_SECOND /* UCX's own attempts grow ever rarer */
+    ATTEMPT_TICKS = 5 * ISM_TICKS_PER_SECOND /* UCX's own attempts grow ever rarer, or stop */
 };
 
 static const uint64_t tick = ISM_SECOND / ISM_TICKS_PER_SECOND;
@@ -44,7 +44,7 @@ static void add_failure(struct ism_text *text, const struct ism_endpoint *endpoi
     if (fault != NULL)
         ism_text_add(text, "the device %s", fault);
     else
-        ism_text_add(text, "%s", connection->cause);
+        ism_text_add(text, "%s", connection->cause != NULL ? connection->cause : no_answer);
 }
 
 static uint32_t machine_of(const struct ism_endpoint *endpoint)
@@ -146,7 +146,7 @@ static void examine_rdma(struct ism_endpoint *endpoint, bool peer_was_heard)
     struct ism_connection *connection = &endpoint->connection;
     const struct ism_peer *peer = endpoint->peer;
     if (connection->state == ISM_LINK_RETURNING) {
-        if (connection->silent >= RDMA_ATTEMPT_TICKS && !connection->established)
+        if (connection->silent >= ATTEMPT_TICKS && !connection->established)
             ism_endpoint_fail(endpoint, no_answer);
         return;
     }
@@ -181,7 +181,9 @@ static void try_again(struct ism_endpoint *endpoint)
     }
 }
 
-/* Without replay a connection holds the only copy of its packets, so it is left to the kernel. */
+/* Without replay a connection holds the only copy of its packets, so it is left to the kernel. With
+ * it, the sockets have been aborted, and UCX gets time to see that: closing a connection that it
+ * takes to be working can end the process. */
 static void obey_verdict(struct ism_endpoint *endpoint)
 {
     struct ism_connection *connection = &endpoint->connection;
@@ -191,9 +193,23 @@ static void obey_verdict(struct ism_endpoint *endpoint)
         connection->cause = no_answer;
         connection->unnoticed = STALE_TICKS + SUSPECT_TICKS + ISM_VERDICT_TICKS;
     }
-    if (endpoint->link->net->replays &&
-        (connection->state != ISM_LINK_DOWN || connection->ucp_ep != NULL))
+    const bool is_due = connection->ucp_ep != NULL
+                            ? connection->host->silent > ISM_VERDICT_TICKS + STALE_TICKS
+                            : connection->state != ISM_LINK_DOWN;
+    if (endpoint->link->net->replays && is_due)
         ism_endpoint_fail(endpoint, no_answer);
+}
+
+/* UCX answers a handshake over a connection of its own, and tells nobody if that fails. */
+static void limit_tcp_attempt(struct ism_endpoint *endpoint)
+{
+    struct ism_connection *connection = &endpoint->connection;
+    if (connection->state != ISM_LINK_RETURNING || connection->ucp_ep == NULL ||
+        !connection->is_opening ||
+        endpoint->link->net->ticks - connection->opened_at < ATTEMPT_TICKS)
+        return;
+    connection->has_stalled = true;
+    ism_endpoint_fail(endpoint, no_answer);
 }
 
 static bool watch_connection(struct ism_endpoint *endpoint, bool peer_was_heard)
@@ -202,6 +218,8 @@ static bool watch_connection(struct ism_endpoint *endpoint, bool peer_was_heard)
     connection->silent = is_pinging(connection) && !connection->heard ? connection->silent + 1 : 0;
     connection->heard = false;
     obey_verdict(endpoint);
+    if (!endpoint->link->device.rdma)
+        limit_tcp_attempt(endpoint);
     if (connection->error != NULL)
         return true;
     if (connection->state == ISM_LINK_DOWN)
@@ -227,6 +245,7 @@ static void count_absence(struct ism_endpoint *endpoint)
                     endpoint->peer->pe);
         connection->away = connection->unnoticed = 0;
         connection->warned = false;
+        connection->cause = NULL;
     } else if (++connection->away >= GRACE_TICKS && endpoint->acked < endpoint->irreplaceable) {
         end_job(endpoint, false);
     } else if (connection->away >= GRACE_TICKS && !connection->warned) {
@@ -239,10 +258,13 @@ static void count_absence(struct ism_endpoint *endpoint)
 static bool may_reach(const struct ism_endpoint *endpoint)
 {
     const struct ism_connection *connection = &endpoint->connection;
-    return connection->away < GRACE_TICKS ||
-           (connection->state == ISM_LINK_RETURNING && connection->error == NULL &&
-            (endpoint->link->device.rdma ? connection->established
-                                         : connection->host == NULL || !connection->host->lost));
+    const bool is_trying = connection->state == ISM_LINK_RETURNING && connection->error == NULL;
+    if (connection->away < GRACE_TICKS)
+        return true;
+    if (endpoint->link->device.rdma)
+        return is_trying && connection->established;
+    return (is_trying || connection->has_stalled) &&
+           (connection->host == NULL || !connection->host->lost);
 }
 
 static void limit_outage(const struct ism_net *net, const struct ism_peer *peer)
