@@ -437,7 +437,8 @@ static void open_pe(int pe, unsigned n_links, struct ism_span memory)
     struct ism_net *net = ism_net_create(&config, pe, 2);
     CHECK(net != NULL);
     net->n_links = n_links;
-    net->has_rdma = net->needs_fences = true;
+    net->has_rdma = true;
+    net->needs_fences = true;
     net->replays = n_links > 1;
     for (unsigned i = 0; i < n_links; i++) {
         const unsigned cable = pe == 0 ? i : n_links - 1 - i;

@@ -9,7 +9,7 @@ enum {
 
 enum ism_link_state ism_endpoint_state(const struct ism_endpoint *endpoint)
 {
-    const struct ism_connection *connection = &endpoint->connection;
+    const struct ism_link_connection *connection = &endpoint->connection;
     if (connection->error != NULL || (connection->host != NULL && connection->host->lost))
         return ISM_LINK_DOWN;
     return connection->state == ISM_LINK_RETURNING && !connection->answers ? ISM_LINK_DOWN
@@ -32,7 +32,7 @@ struct ism_endpoint *ism_endpoint_carrier(struct ism_endpoint *endpoint)
 bool ism_peer_is_settled(const struct ism_peer *peer)
 {
     for (unsigned i = 0; i < peer->n_usable; i++) {
-        const struct ism_connection *connection = &peer->usable[i]->connection;
+        const struct ism_link_connection *connection = &peer->usable[i]->connection;
         if (connection->error != NULL || connection->their_generation != connection->generation)
             return false;
     }
@@ -71,7 +71,7 @@ const char *ism_link_report_accept(struct ism_endpoint *endpoint, const char *da
             : ism_peer_adopt_worker_address(net, peer, data + sizeof report, size - sizeof report);
     if (fault != NULL)
         return fault;
-    struct ism_connection *connection = &endpoint->connection;
+    struct ism_link_connection *connection = &endpoint->connection;
     if (endpoint->address == NULL || report.echo > connection->pinged)
         return "it reports on a link that is not in use";
 
@@ -101,7 +101,7 @@ const char *ism_link_report_accept(struct ism_endpoint *endpoint, const char *da
 
 void ism_endpoint_set_state(struct ism_endpoint *endpoint, enum ism_link_state state)
 {
-    struct ism_connection *connection = &endpoint->connection;
+    struct ism_link_connection *connection = &endpoint->connection;
     connection->state = state;
     connection->since = endpoint->link->net->ticks;
     connection->wants_ping = state == ISM_LINK_RETURNING;
@@ -112,7 +112,7 @@ void ism_endpoint_set_state(struct ism_endpoint *endpoint, enum ism_link_state s
  * can we close the queue pair into which the peer's writes of that generation would still land. */
 static void close_skipped_generations(struct ism_endpoint *endpoint, uint32_t generation)
 {
-    const struct ism_connection *connection = &endpoint->connection;
+    const struct ism_link_connection *connection = &endpoint->connection;
     for (uint32_t i = connection->opened; i < generation; i++)
         if (ism_endpoint_connect(endpoint))
             ism_endpoint_disconnect(endpoint);
@@ -134,7 +134,7 @@ static void lose_packets_on(const struct ism_endpoint *carrier)
 static void give_up(struct ism_endpoint *endpoint)
 {
     struct ism_net *net = endpoint->link->net;
-    struct ism_connection *connection = &endpoint->connection;
+    struct ism_link_connection *connection = &endpoint->connection;
     const bool closes = connection->error != NULL || endpoint->link->device.rdma;
     if (connection->state == ISM_LINK_UP) {
         if (net->ticks - connection->since >= STEADY_TICKS)
@@ -169,7 +169,7 @@ static void give_up(struct ism_endpoint *endpoint)
 /* A link that keeps failing has to answer for longer, unless it is the only hope. */
 static bool has_passed_trial(struct ism_endpoint *endpoint)
 {
-    const struct ism_connection *connection = &endpoint->connection;
+    const struct ism_link_connection *connection = &endpoint->connection;
     const size_t trial = (size_t)ISM_TICKS_PER_SECOND
                          << ism_min(connection->failures - 1, LONGEST_TRIAL_DOUBLINGS);
     return connection->answers && endpoint->zero_copy_bytes == 0 &&
@@ -191,7 +191,7 @@ static bool serves_named_call(const struct ism_endpoint *endpoint)
 static void resume(struct ism_endpoint *endpoint)
 {
     struct ism_net *net = endpoint->link->net;
-    struct ism_connection *connection = &endpoint->connection;
+    struct ism_link_connection *connection = &endpoint->connection;
     const struct ism_endpoint *carrier = ism_endpoint_carrier(endpoint);
     if (carrier == NULL)
         return;
@@ -209,7 +209,7 @@ static void resume(struct ism_endpoint *endpoint)
 
 static void send_report(struct ism_endpoint *endpoint)
 {
-    struct ism_connection *connection = &endpoint->connection;
+    struct ism_link_connection *connection = &endpoint->connection;
     if (connection->wants_ping) {
         connection->pinged++;
         connection->wants_ping = connection->unproven = false;
@@ -228,7 +228,7 @@ static void change(struct ism_peer *peer)
 {
     bool announces = false;
     for (unsigned i = 0; i < peer->n_usable; i++) {
-        const struct ism_connection *connection = &peer->usable[i]->connection;
+        const struct ism_link_connection *connection = &peer->usable[i]->connection;
         if (connection->error != NULL || connection->their_generation > connection->generation) {
             give_up(peer->usable[i]);
             announces = true;
@@ -236,7 +236,7 @@ static void change(struct ism_peer *peer)
     }
     for (unsigned i = 0; i < peer->n_usable; i++) {
         struct ism_endpoint *endpoint = peer->usable[i];
-        struct ism_connection *connection = &endpoint->connection;
+        struct ism_link_connection *connection = &endpoint->connection;
         const bool is_asked = connection->their_ping != connection->echoed;
         if (connection->state == ISM_LINK_DOWN && is_asked && connection->error == NULL)
             ism_endpoint_set_state(endpoint, ISM_LINK_RETURNING);

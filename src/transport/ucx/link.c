@@ -149,7 +149,7 @@ static void finish_sending(struct ism_packet *packet, ucs_status_t status)
     ism_packet_finish(packet, status == UCS_OK);
 }
 
-static void finish_first_waiting(struct ism_connection *connection, ucs_status_t status)
+static void finish_first_waiting(struct ism_link_connection *connection, ucs_status_t status)
 {
     struct ism_packet *packet = connection->first_waiting;
     connection->first_waiting = packet->next;
@@ -158,7 +158,7 @@ static void finish_first_waiting(struct ism_connection *connection, ucs_status_t
 
 void ism_endpoint_disconnect(struct ism_endpoint *endpoint)
 {
-    struct ism_connection *connection = &endpoint->connection;
+    struct ism_link_connection *connection = &endpoint->connection;
     if (connection->ucp_ep == NULL)
         return;
     const ucp_request_param_t param = {.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS,
@@ -183,7 +183,7 @@ static bool has_reconnected(const struct ism_link *link)
 static bool has_working_connection(const struct ism_link *link)
 {
     for (const struct ism_peer *peer = link->net->all; peer != NULL; peer = peer->next) {
-        const struct ism_connection *connection = &peer->endpoints[link->index].connection;
+        const struct ism_link_connection *connection = &peer->endpoints[link->index].connection;
         if (connection->ucp_ep != NULL && connection->error == NULL)
             return true;
     }
@@ -217,7 +217,7 @@ void ism_link_drain(struct ism_link *link)
 bool ism_endpoint_connect(struct ism_endpoint *endpoint)
 {
     struct ism_net *net = endpoint->link->net;
-    struct ism_connection *connection = &endpoint->connection;
+    struct ism_link_connection *connection = &endpoint->connection;
     if (connection->ucp_ep != NULL)
         return true;
     if (net->has_failed || net->closing) /* the peer may have stopped listening */
@@ -270,7 +270,7 @@ static ucs_status_ptr_t offer(struct ism_packet *packet, uint32_t attributes)
 }
 
 /* UCX raises an event when a connection that has refused a packet has room. */
-static unsigned offer_waiting(struct ism_connection *connection)
+static unsigned offer_waiting(struct ism_link_connection *connection)
 {
     unsigned taken = 0;
     for (; connection->first_waiting != NULL; taken++) {
@@ -286,7 +286,7 @@ static unsigned offer_waiting(struct ism_connection *connection)
 static void wait_in_line(struct ism_net *net, struct ism_packet *packet)
 {
     struct ism_endpoint *carrier = packet->carrier;
-    struct ism_connection *connection = &carrier->connection;
+    struct ism_link_connection *connection = &carrier->connection;
     packet->next = NULL;
     *(connection->first_waiting != NULL ? &connection->last_waiting->next
                                         : &connection->first_waiting) = packet;
@@ -304,7 +304,7 @@ unsigned ism_net_unblock(struct ism_net *net)
 {
     unsigned taken = 0;
     for (struct ism_endpoint **place = &net->blocked; *place != NULL;) {
-        struct ism_connection *connection = &(*place)->connection;
+        struct ism_link_connection *connection = &(*place)->connection;
         taken += offer_waiting(connection);
         connection->is_blocked = connection->first_waiting != NULL;
         if (connection->is_blocked)

@@ -278,7 +278,7 @@ ucp_rkey_h ism_endpoint_find_key(struct ism_endpoint *endpoint, struct ism_place
     if (segment == NULL || segment->description.key_sizes[endpoint->remote_link] == 0 ||
         !ism_endpoint_connect(endpoint))
         return NULL;
-    const struct ism_connection *connection = &endpoint->connection;
+    const struct ism_link_connection *connection = &endpoint->connection;
     const unsigned index = endpoint->link->index;
     if (segment->unpacked[index] == NULL || segment->generations[index] != connection->generation) {
         ucp_rkey_h key;

@@ -168,7 +168,7 @@ static ucp_request_param_t parameters(struct piece *piece, ucp_mem_h pin)
  * through another adapter could overtake it. A read through the same one pushes it there. */
 static void read_back(struct piece *piece)
 {
-    const struct ism_connection *connection = &piece->endpoint->connection;
+    const struct ism_link_connection *connection = &piece->endpoint->connection;
     piece->reads_back = false;
     piece->failed |= piece->generation != connection->generation || connection->ucp_ep == NULL;
     if (piece->failed)

@@ -107,7 +107,7 @@ struct ism_packet {
 };
 
 /* docs/failover.md gives the states. Times are counted in ticks of the watch. */
-struct ism_connection {
+struct ism_link_connection {
     ucp_ep_h ucp_ep; /* NULL until it is needed */
     enum ism_link_state state;
     const char *error; /* why it is about to be closed */
@@ -179,7 +179,7 @@ struct ism_endpoint {
     struct ism_packet *batch;
     struct ism_link *link;
     struct ism_peer *peer;
-    struct ism_connection connection;
+    struct ism_link_connection connection;
     unsigned remote_link; /* the peer's number for its end */
     const void
         *address; /* inside the peer's worker address; NULL if the link is down at either end */

@@ -31,7 +31,7 @@ void *ism_net_checked(struct ism_net *net, void *allocation)
 
 static void add_failure(struct ism_text *text, const struct ism_endpoint *endpoint)
 {
-    const struct ism_connection *connection = &endpoint->connection;
+    const struct ism_link_connection *connection = &endpoint->connection;
     const time_t failed_at =
         time(NULL) - (time_t)((connection->unnoticed + connection->away) / ISM_TICKS_PER_SECOND);
     struct tm local;
@@ -101,7 +101,7 @@ static void end_job(const struct ism_endpoint *endpoint, bool has_waited)
     ism_control_fail(net->config.control, buffer);
 }
 
-static bool is_pinging(const struct ism_connection *connection)
+static bool is_pinging(const struct ism_link_connection *connection)
 {
     return connection->answered != connection->pinged;
 }
@@ -115,7 +115,7 @@ static void ping(struct ism_endpoint *endpoint)
 /* A ping's answer acknowledges every stream, and shows that all before the ping has arrived. */
 static bool watch_stream(struct ism_endpoint *endpoint)
 {
-    struct ism_connection *connection = &endpoint->connection;
+    struct ism_link_connection *connection = &endpoint->connection;
     const bool waits = endpoint->sent != endpoint->acked || endpoint->zero_copy_bytes != 0 ||
                        connection->unproven ||
                        connection->their_generation != connection->generation;
@@ -133,7 +133,7 @@ static bool watch_stream(struct ism_endpoint *endpoint)
 /* Our kernel may have seen the ping arrive just before the link failed, so it gets another. */
 static void examine_tcp(struct ism_endpoint *endpoint)
 {
-    const struct ism_connection *connection = &endpoint->connection;
+    const struct ism_link_connection *connection = &endpoint->connection;
     ism_endpoint_watch_host(endpoint, !connection->established);
     if (connection->silent % ISM_TICKS_PER_SECOND == STALE_TICKS)
         ping(endpoint);
@@ -143,7 +143,7 @@ static void examine_tcp(struct ism_endpoint *endpoint)
  * software, so until then the link is judged against the others. */
 static void examine_rdma(struct ism_endpoint *endpoint, bool peer_was_heard)
 {
-    struct ism_connection *connection = &endpoint->connection;
+    struct ism_link_connection *connection = &endpoint->connection;
     const struct ism_peer *peer = endpoint->peer;
     if (connection->state == ISM_LINK_RETURNING) {
         if (connection->silent >= ATTEMPT_TICKS && !connection->established)
@@ -166,7 +166,7 @@ static void examine_rdma(struct ism_endpoint *endpoint, bool peer_was_heard)
 
 static void try_again(struct ism_endpoint *endpoint)
 {
-    struct ism_connection *connection = &endpoint->connection;
+    struct ism_link_connection *connection = &endpoint->connection;
     const bool rdma = endpoint->link->device.rdma;
     if (!rdma)
         ism_endpoint_watch_host(endpoint, true);
@@ -186,7 +186,7 @@ static void try_again(struct ism_endpoint *endpoint)
  * takes to be working can end the process. */
 static void obey_verdict(struct ism_endpoint *endpoint)
 {
-    struct ism_connection *connection = &endpoint->connection;
+    struct ism_link_connection *connection = &endpoint->connection;
     if (connection->host == NULL || !connection->host->lost)
         return;
     if (connection->state == ISM_LINK_UP && connection->away == 0) {
@@ -203,7 +203,7 @@ static void obey_verdict(struct ism_endpoint *endpoint)
 /* UCX answers a handshake over a connection of its own, and tells nobody if that fails. */
 static void limit_tcp_attempt(struct ism_endpoint *endpoint)
 {
-    struct ism_connection *connection = &endpoint->connection;
+    struct ism_link_connection *connection = &endpoint->connection;
     if (connection->state != ISM_LINK_RETURNING || connection->ucp_ep == NULL ||
         !connection->is_opening ||
         endpoint->link->net->ticks - connection->opened_at < ATTEMPT_TICKS)
@@ -214,7 +214,7 @@ static void limit_tcp_attempt(struct ism_endpoint *endpoint)
 
 static bool watch_connection(struct ism_endpoint *endpoint, bool peer_was_heard)
 {
-    struct ism_connection *connection = &endpoint->connection;
+    struct ism_link_connection *connection = &endpoint->connection;
     connection->silent = is_pinging(connection) && !connection->heard ? connection->silent + 1 : 0;
     connection->heard = false;
     obey_verdict(endpoint);
@@ -238,7 +238,7 @@ static bool watch_connection(struct ism_endpoint *endpoint, bool peer_was_heard)
 
 static void count_absence(struct ism_endpoint *endpoint)
 {
-    struct ism_connection *connection = &endpoint->connection;
+    struct ism_link_connection *connection = &endpoint->connection;
     if (ism_endpoint_state(endpoint) == ISM_LINK_UP) {
         if (connection->warned)
             ism_log(ISM_LOG_INFO, "link %s to PE %d is in use again", endpoint->link->device.name,
@@ -257,7 +257,7 @@ static void count_absence(struct ism_endpoint *endpoint)
 /* A host that answers, with a connection that waits to be accepted, has a PE that is stopped. */
 static bool may_reach(const struct ism_endpoint *endpoint)
 {
-    const struct ism_connection *connection = &endpoint->connection;
+    const struct ism_link_connection *connection = &endpoint->connection;
     const bool is_trying = connection->state == ISM_LINK_RETURNING && connection->error == NULL;
     if (connection->away < GRACE_TICKS)
         return true;
@@ -272,7 +272,7 @@ static void limit_outage(const struct ism_net *net, const struct ism_peer *peer)
     const uint64_t limit = net->config.settings->outage_time;
     const struct ism_endpoint *last = NULL;
     for (unsigned i = 0; i < peer->n_usable; i++) {
-        const struct ism_connection *connection = &peer->usable[i]->connection;
+        const struct ism_link_connection *connection = &peer->usable[i]->connection;
         if (may_reach(peer->usable[i]) || limit == 0 ||
             (connection->unnoticed + connection->away) * tick < limit)
             return;
