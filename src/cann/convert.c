@@ -33,7 +33,7 @@ static struct format format_of(enum ism_type type)
 
 static uint64_t ones(int count)
 {
-    return count >= 64 ? UINT64_MAX : (UINT64_C(1) << count) - 1;
+    return (unsigned)count >= 64 ? UINT64_MAX : (UINT64_C(1) << count) - 1;
 }
 
 static uint64_t infinity_of(struct format real)

@@ -166,6 +166,9 @@ case_ascendc() {
     for block in 0 1 2 3; do
         for frame in 0 1; do expect out "^$block +$frame +[1-9][0-9]* +3 "; done
     done
+    ((TEST_HAS_UCX)) || return 0
+    ISOMEM_PES_PER_HOST=2 sample moe_demo -pes 4
+    expect_success 4
 }
 
 # The samples' models notice the last bit of the last element.

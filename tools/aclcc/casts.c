@@ -9,6 +9,7 @@
 #include "wrapper.h"
 
 #define NAMED_CASTS "reinterpret_cast static_cast const_cast"
+#define TYPE_OF "decltype __typeof__ typeof"
 #define WIDE_INTEGERS "uint64_t int64_t uintptr_t intptr_t size_t ptrdiff_t long"
 
 /* An alias, or a template's type parameter. */
@@ -17,6 +18,7 @@ static struct type_name {
     const struct token *scope_end; /* NULL: the file's end */
     bool is_ub;
     bool is_local; /* nothing outside its scope can name it */
+    bool is_wide;  /* an alias of a wide integer */
 } * type_names;
 static size_t n_type_names;
 
@@ -70,6 +72,27 @@ bool is_ub_type(struct range type)
     return false;
 }
 
+/* By its own name, or by the newest alias of that name. */
+static bool is_wide_name(const struct token *token)
+{
+    for (size_t i = n_type_names; i-- > 0;)
+        if (same_text(type_names[i].name, token))
+            return type_names[i].is_wide && !is(token - 1, ". ->") &&
+                   (type_names[i].scope_end == NULL || token < type_names[i].scope_end);
+    return is(token, WIDE_INTEGERS);
+}
+
+static bool is_wide_integer(struct range type)
+{
+    bool is_wide = false;
+    for (const struct token *token = type.first; token < type.end; token++)
+        if (is_wide_name(token))
+            is_wide = true;
+        else if (!is(token, "typedef unsigned int const std ::"))
+            return false;
+    return is_wide;
+}
+
 static enum target target_of(struct range type, bool in_device)
 {
     if (type.first == type.end || find_outside_brackets(type, NAMED_CASTS " sizeof + - = ?"))
@@ -78,14 +101,11 @@ static enum target target_of(struct range type, bool in_device)
         return TARGET_UB;
     if (!in_device)
         return TARGET_OTHER;
-    if (is(type.first, "decltype") && step(type.first + 1) == type.end)
+    if (is(type.first, TYPE_OF) && step(type.first + 1) == type.end)
         return TARGET_UNSEEN;
     if (type.first + 1 == type.end && look_up(type.first) == TARGET_UNSEEN)
         return TARGET_UNSEEN;
-    for (const struct token *token = type.first; token < type.end; token++)
-        if (!is(token, WIDE_INTEGERS " unsigned int const std ::"))
-            return TARGET_OTHER;
-    return find_outside_brackets(type, WIDE_INTEGERS) != NULL ? TARGET_UNSEEN : TARGET_OTHER;
+    return is_wide_integer(type) ? TARGET_UNSEEN : TARGET_OTHER;
 }
 
 /* Each block has a UB of its own, so a pointer into it cannot be shared or made in advance. */
@@ -138,7 +158,7 @@ static void translate_c_cast(struct token *opening, bool in_device)
 {
     struct token *closing = opening->partner;
     if (is_name(opening - 1) || is(opening - 1, "] ...") || !starts_operand(closing + 1) ||
-        (is(closing - 1, ")") && !is(opening + 1, "decltype")))
+        (is(closing - 1, ")") && !is(opening + 1, TYPE_OF)))
         return;
     char *helper = helper_for("Via", (struct range){opening + 1, closing}, in_device);
     if (helper != NULL)
@@ -149,7 +169,7 @@ static void translate_c_cast(struct token *opening, bool in_device)
 /* `T(x)`, unless that declares something. */
 static void translate_functional_cast(struct token *name, bool in_device)
 {
-    if (!is(name, WIDE_INTEGERS) && (!is(name + 1, "( <") || look_up(name) != TARGET_UB))
+    if (!is(name + 1, "( <") || (!is_wide_name(name) && look_up(name) != TARGET_UB))
         return;
     struct token *closing = is(name + 1, "<") ? closing_angle(name + 1) : name;
     if (closing == NULL || !is(closing + 1, "("))
@@ -172,7 +192,8 @@ static void read_alias(struct token *keyword, bool in_device)
     if (is(keyword, "using")) {
         if (is(keyword + 2, "="))
             remember((struct type_name){keyword + 1, scope_end,
-                                        is_ub_type((struct range){keyword + 3, end}), in_device});
+                                        is_ub_type((struct range){keyword + 3, end}), in_device,
+                                        is_wide_integer((struct range){keyword + 3, end})});
         return;
     }
     struct range list = {statement_start(keyword), end};
@@ -186,7 +207,8 @@ static void read_alias(struct token *keyword, bool in_device)
             name = step_back(name);
         name -= is(name, ")") && is(name->partner + 1, "*"); /* a pointer to an array */
         if (name->kind == TOKEN_WORD)
-            remember((struct type_name){name, scope_end, is_ub, in_device});
+            remember((struct type_name){name, scope_end, is_ub, in_device,
+                                        is_wide_integer((struct range){list.first, name})});
     }
 }
 
@@ -201,8 +223,8 @@ static void read_template_parameters(struct token *keyword)
     for (struct range list = {keyword + 2, closing}; list.first < list.end;
          list.first = item_end(list) + 1)
         if (is(list.first, "typename class") && is(list.first + 2, ", > ="))
-            remember(
-                (struct type_name){list.first + 1, is(end, "{") ? end->partner : end, false, true});
+            remember((struct type_name){list.first + 1, is(end, "{") ? end->partner : end, false,
+                                        true, false});
 }
 
 /* C++ would take Box<__ubuf__ T *> and Box<__gm__ T *> for one type. */

@@ -1,7 +1,8 @@
 /* Functions that differ only in whether a pointer is __gm__ or __ubuf__.
  *
  * C++ sees one signature. So the first definition keeps the name, and passes a call on to a later
- * one when its pointers lie as that one declares. */
+ * one when its pointers lie as that one declares. Where overloads differ in more, C++ chooses
+ * without knowing the address spaces, and so each checks that its pointers lie as it declares. */
 #include <stdint.h>
 #include <stdlib.h>
 
@@ -14,6 +15,7 @@ static struct overload {
     uint64_t in_ub;
     uint64_t in_gm;
     unsigned n_parameters;
+    bool keeps_name; /* a definition to which later ones can be compared */
 } * overloads;
 static size_t n_overloads;
 
@@ -126,25 +128,22 @@ static void pass_on(const struct overload *first, const struct overload *later)
     free(suffix);
 }
 
-void translate_overload(const struct function *function)
+/* False if an earlier definition passes calls on to this one. */
+static bool keeps_name(const struct overload *overload)
 {
-    if (function->name == NULL || function->body == NULL || is(function->name - 1, "::"))
-        return;
-    const struct overload overload = describe(function);
-    const uint64_t pointers = overload.in_ub | overload.in_gm;
-    if (pointers == 0)
-        return;
+    const struct function *function = &overload->function;
+    const uint64_t pointers = overload->in_ub | overload->in_gm;
     const struct overload *rival = NULL;
     for (const struct overload *other = overloads; other < overloads + n_overloads; other++) {
-        if (!same_text(other->function.name, function->name) ||
+        if (!other->keeps_name || !same_text(other->function.name, function->name) ||
             !same_scope(other->function.start->parent, function->start->parent) ||
-            other->n_parameters != overload.n_parameters || other->in_ub == overload.in_ub ||
+            other->n_parameters != overload->n_parameters || other->in_ub == overload->in_ub ||
             (other->in_ub | other->in_gm) != pointers ||
             !same_parameters(&other->function, function, pointers))
             continue;
         if (same_signature(&other->function, function)) {
-            pass_on(other, &overload);
-            return;
+            pass_on(other, overload);
+            return false;
         }
         rival = other;
     }
@@ -153,6 +152,50 @@ void translate_overload(const struct function *function)
                "%.*s is overloaded on __gm__ and __ubuf__, and also differs from line %u in its "
                "types; declare both alike, or give them two names",
                TEXT(function->name), rival->function.name->line);
+    return true;
+}
+
+void translate_overload(const struct function *function)
+{
+    if (function->name == NULL)
+        return;
+    struct overload overload = describe(function);
+    overload.keeps_name =
+        function->body != NULL && !is(function->name - 1, "::") && keeps_name(&overload);
     overloads = resize(overloads, n_overloads + 1, sizeof *overloads);
     overloads[n_overloads++] = overload;
+}
+
+static bool has_unlike_namesake(const struct overload *overload)
+{
+    for (const struct overload *other = overloads; other < overloads + n_overloads; other++)
+        if (same_text(other->function.name, overload->function.name) &&
+            (other->in_ub != overload->in_ub || other->in_gm != overload->in_gm))
+            return true;
+    return false;
+}
+
+void guard_overloads(void)
+{
+    for (const struct overload *at = overloads; at < overloads + n_overloads; at++) {
+        const struct function *function = &at->function;
+        if (function->body == NULL || !has_unlike_namesake(at) ||
+            find_outside_brackets((struct range){function->start, function->name}, "constexpr"))
+            continue;
+        struct range list = function->parameters;
+        struct parameter parameter;
+        for (unsigned i = 0; i < at->n_parameters && next_parameter(&list, &parameter); i++) {
+            if (((at->in_ub | at->in_gm) >> i & 1) == 0 || parameter.is_pack ||
+                (parameter.name == NULL && is(parameter.type.end - 1, ") ]")))
+                continue;
+            char *name = parameter_name(&parameter, i);
+            insert_after(
+                function->body,
+                format_text(" ::isomem::expect_in_ub(%s, %s, \"%.*s, chosen for a pointer of "
+                            "another address space (give its overloads two names)\");",
+                            (at->in_ub >> i & 1) != 0 ? "true" : "false", name,
+                            TEXT(function->name)));
+            free(name);
+        }
+    }
 }

@@ -108,6 +108,7 @@ void translate(const char *text, size_t size, unsigned default_ratio, FILE *outp
             translate_device_name(token);
         translate_types(token, token < device_end);
     }
+    guard_overloads();
 
     for (struct token *token = tokens.first; token < tokens.end; token++)
         if (starts_launch(token))

@@ -49,6 +49,7 @@ void forget_types(void);
 
 /* overloads.c */
 void translate_overload(const struct function *function);
+void guard_overloads(void); /* after the last of them */
 void forget_overloads(void);
 
 /* Whether the brace opens a namespace or an extern "C". */

@@ -50,10 +50,12 @@ template <unsigned ratio, typename Call> void launch(const char *name, const Cal
     isomem_launch_cores(name, ratio, run_core<ratio, Call>, &call, sizeof call);
 }
 
+/* Or an offset there, as a sum with a null pointer gives. */
 inline bool is_in_ub(const volatile void *pointer)
 {
     const uintptr_t address = reinterpret_cast<uintptr_t>(pointer);
-    return isomem_ub_offset(address) != address;
+    return isomem_ub_offset(address) != address ||
+           (address != 0 && isomem_ub_address(address) != address);
 }
 
 template <bool condition> using If = typename std::enable_if<condition, int>::type;
@@ -63,6 +65,21 @@ using IsDataPointer =
     std::integral_constant<bool,
                            std::is_pointer<T>::value &&
                                !std::is_function<typename std::remove_pointer<T>::type>::value>;
+
+/* For a parameter of an overload that C++ may have chosen wrongly. Null fits both spaces. */
+template <typename T, If<std::is_pointer<T>::value> = 0>
+void expect_in_ub(bool expected, const T &pointer, const char *call)
+{
+    using Element = typename std::remove_pointer<T>::type;
+    if (!std::is_pointer<Element>::value && !std::is_function<Element>::value &&
+        pointer != nullptr && is_in_ub((const volatile void *)pointer) != expected)
+        isomem_core_trap(call);
+}
+template <typename T, If<!std::is_pointer<T>::value> = 0>
+void expect_in_ub(bool, const T &, const char *)
+{
+}
+
 template <typename T>
 using IsWideInteger = std::integral_constant<
     bool, std::is_same<T, long>::value || std::is_same<T, unsigned long>::value ||
