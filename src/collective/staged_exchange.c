@@ -46,10 +46,11 @@ static struct ism_pair pair_with(const struct exchange *exchange, int pe)
     return (struct ism_pair){exchange->staging->team, exchange->call->name, pe};
 }
 
-/* Where in a slot the bytes for that PE lie. */
+/* Where in a slot the bytes for that PE lie. A pair uses the same lines in both directions. */
 static size_t offset_for(const struct exchange *exchange, int pe)
 {
-    return (size_t)exchange->staging->job->place_of[pe] * exchange->step;
+    const struct ism_staging *staging = exchange->staging;
+    return staging->is_pair ? 0 : (size_t)staging->job->place_of[pe] * exchange->step;
 }
 
 static void fill_slot(const struct exchange *exchange, size_t done)
@@ -188,6 +189,8 @@ static enum ism_status find_dispute(const struct exchange *exchange, struct disp
     enum ism_status status = ISM_OK;
     for (int pe = 0; pe < exchange->n_pes && status == ISM_OK; pe++) {
         const size_t size = source_for(exchange, pe).size;
+        if (pe == exchange->pe)
+            continue;
         if (is_near(exchange, pe))
             memcpy(ism_slot_to_fill(staging) + offset_for(exchange, pe), &size, sizeof size);
         else
@@ -197,9 +200,9 @@ static enum ism_status find_dispute(const struct exchange *exchange, struct disp
         status = ism_swap_slots(staging, &(struct ism_sync_request){.call = exchange->call->name},
                                 false);
     for (int pe = 0; pe < exchange->n_pes && status == ISM_OK; pe++) {
-        struct dispute_of_pair dispute = {pe, exchange->pe, 0, dest_for(exchange, pe).size};
-        status = receive(exchange, pe, sizeof dispute.sent);
-        if (status == ISM_OK)
+        struct dispute_of_pair dispute = {pe, exchange->pe, source_for(exchange, pe).size,
+                                          dest_for(exchange, pe).size};
+        if (pe != exchange->pe && (status = receive(exchange, pe, sizeof dispute.sent)) == ISM_OK)
             memcpy(&dispute.sent, staging->operands[pe], sizeof dispute.sent);
         merge_disputes(found, found, &dispute, 1);
     }
@@ -247,9 +250,7 @@ static struct ism_signature signature_of(const struct ism_staged_call *call)
 static size_t step_of(const struct ism_staging *staging)
 {
     const size_t per_pair = ISM_SLOT_SIZE / (size_t)staging->most_local;
-    const size_t step = staging->job->n_hosts == 1
-                            ? ism_staging_step(staging, per_pair)
-                            : ism_min(per_pair, ROUND_LIMIT / (size_t)staging->job->n_pes);
+    const size_t step = ism_min(per_pair, ROUND_LIMIT / (size_t)staging->job->n_pes);
     const size_t unit = step >= ISM_CACHE_LINE ? ISM_CACHE_LINE : sizeof(max_align_t);
     return step / unit * unit;
 }

@@ -84,7 +84,7 @@ static enum ism_status reduce_whole(struct ism_staging *staging, const struct is
     const struct ism_sync_request sync = sync_of(call);
     const bool is_read =
         staging->job->n_pes > 1 && (call->kind == ISM_STAGED_ALLREDUCE || call->n_dests == 0);
-    const size_t step = ism_staging_step(staging, ISM_SLOT_SIZE);
+    const size_t step = ISM_STEP_SIZE;
     size_t done = 0;
     do {
         const struct ism_part source = ism_part_from(call->sources[0], done, step);
@@ -102,7 +102,7 @@ static enum ism_status reduce_whole(struct ism_staging *staging, const struct is
 
 /* A slot holds the operands of one step in its first half, and in the second its owner's slice of
  * the result of the step before. So each step takes one swap. */
-#define RESULT_OFFSET (ISM_SLOT_SIZE / 2)
+#define RESULT_OFFSET ISM_STEP_SIZE
 
 static void offer_slices(const struct ism_staging *staging, struct ism_part source)
 {
@@ -128,7 +128,7 @@ static enum ism_status reduce_in_slices(struct ism_staging *staging,
                                         const struct ism_staged_call *call)
 {
     const struct ism_sync_request sync = sync_of(call);
-    const size_t step = ism_staging_step(staging, RESULT_OFFSET);
+    const size_t step = ISM_STEP_SIZE;
     for (size_t done = 0; done < call->sources[0].size + step; done += step) {
         const struct ism_part source = ism_part_from(call->sources[0], done, step);
         if (source.size != 0)

@@ -34,7 +34,7 @@ enum ism_status ism_staged_spread_on_host(struct ism_staging *staging,
 {
     const struct ism_job *job = staging->job;
     const struct ism_sync_request sync = sync_of(call);
-    const size_t step = ism_staging_step(staging, ISM_SLOT_SIZE);
+    const size_t step = ISM_STEP_SIZE;
     for (size_t done = 0; done == 0 || done < call->dests[0].size; done += step) {
         const struct ism_part source = ism_part_from(own_source(call, job->pe), done, step);
         if (source.size != 0 && job->n_pes > 1)

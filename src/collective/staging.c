@@ -8,8 +8,6 @@
 #include "collective/staging_state.h"
 #include "core/heap.h"
 
-#define STEP (64 * ISM_KIB)
-
 static int most_local(const struct ism_job *job)
 {
     int most = 0;
@@ -36,6 +34,7 @@ enum ism_status ism_staging_create(struct ism_team *world, const char *call,
                                  job, (struct ism_range){offsetof(struct ism_staging_area, rings),
                                                          sizeof ism_area_of(made, 0)->rings}),
                              .most_local = most_local(job),
+                             .is_pair = job->n_pes == 2 && job->n_hosts == 1,
                              .operands = calloc((size_t)job->n_pes, sizeof *made->operands),
                              .messages = calloc((size_t)job->n_pes, sizeof(struct ism_message *))};
     if (made->mailbox == NULL || made->operands == NULL || made->messages == NULL) {
@@ -59,15 +58,6 @@ void ism_staging_free(struct ism_staging *staging)
 struct ism_mailbox *ism_staging_mailbox(const struct ism_staging *staging)
 {
     return staging->mailbox;
-}
-
-/* Small steps stay in the cache, but where PEs outnumber cores each costs a round of the scheduler.
- * That is a property of the host, on which its PEs agree. */
-size_t ism_staging_step(const struct ism_staging *staging, size_t most)
-{
-    return staging->job->waits.oversubscribed
-               ? most
-               : ism_min(most, STEP * (size_t)(staging->job->n_local + 1) / 2);
 }
 
 static bool overlap(struct ism_part a, struct ism_part b)

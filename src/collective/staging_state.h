@@ -6,6 +6,8 @@
 #include "collective/sync.h"
 
 #define ISM_SLOT_SIZE (512 * ISM_KIB)
+/* What a PE stages at a time if all others read the same. It stays in the cache. */
+#define ISM_STEP_SIZE (ISM_SLOT_SIZE / 2)
 #define ISM_PIECE_SIZE (4 * ISM_MIB)
 
 struct ism_staging_area {
@@ -25,6 +27,7 @@ struct ism_staging {
     struct ism_job *job;
     struct ism_mailbox *mailbox;
     int most_local; /* the PEs of the fullest host */
+    bool is_pair;   /* the job is two PEs of one host */
     unsigned turn;  /* the slot to fill next */
     uint64_t n_calls;
     const void **operands; /* scratch, by PE */
@@ -37,14 +40,22 @@ static inline struct ism_staging_area *ism_area_of(const struct ism_staging *sta
     return (void *)staging->job->regions[ISM_REGION_HEAP].mapped[pe];
 }
 
+/* Two PEs pass two slots back and forth: each fills the one that it has just read, and so has in
+ * its cache. A PE must then be done with reading before it fills. */
+static inline char *ism_slot_of(const struct ism_staging *staging, int pe, unsigned turn)
+{
+    return staging->is_pair ? ism_area_of(staging, pe ^ (int)turn)->slots[0]
+                            : ism_area_of(staging, pe)->slots[turn];
+}
+
 static inline char *ism_slot_to_fill(const struct ism_staging *staging)
 {
-    return ism_area_of(staging, staging->job->pe)->slots[staging->turn];
+    return ism_slot_of(staging, staging->job->pe, staging->turn);
 }
 
 static inline const char *ism_slot_to_read(const struct ism_staging *staging, int pe)
 {
-    return ism_area_of(staging, pe)->slots[staging->turn ^ 1U];
+    return ism_slot_of(staging, pe, staging->turn ^ 1U);
 }
 
 /* Hands the filled slots to their readers. A call's first swap also compares the PEs' calls. */
@@ -63,9 +74,6 @@ static inline struct ism_part ism_part_from(struct ism_part part, size_t offset,
                ? (struct ism_part){part.data + offset, ism_min(most, part.size - offset)}
                : (struct ism_part){NULL, 0};
 }
-
-/* How much of a call's data to stage at a time on one host. */
-size_t ism_staging_step(const struct ism_staging *staging, size_t most);
 
 /* Compares the PEs' calls, ahead of calls from collective.h that see only pieces of them. */
 enum ism_status ism_staging_agree(struct ism_staging *staging, const struct ism_sync_request *sync);

@@ -53,8 +53,9 @@ static void release(char *memory, size_t size)
 #define NUMBERS(X)                                                                                 \
     X(INT8, int8_t, )                                                                              \
     X(INT16, int16_t, )                                                                            \
-    X(INT32, int32_t, ) X(INT64, int64_t, ) X(UINT8, uint8_t, ) X(UINT16, uint16_t, )              \
-        X(UINT32, uint32_t, ) X(UINT64, uint64_t, ) X(FP32, float, ) X(FP64, double, )             \
+    X(INT32, int32_t, )                                                                            \
+    X(INT64, int64_t, ) X(UINT8, uint8_t, ) X(UINT16, uint16_t, ) X(UINT32, uint32_t, )            \
+        X(UINT64, uint64_t, ) X(FP32, float, ) X(FP64, double, )                                   \
             X(FP16, uint16_t, ism_half_from_float) X(BFP16, uint16_t, ism_bfloat16_from_float)
 
 /* Returns the type's size. */
@@ -526,6 +527,10 @@ static void check_disagreements(char *a, char *b)
              "with operation SUM, but PE 1 .* MAX");
     DISAGREE(HcclAlltoAll(a, 4, type, b, 4 + odd, type, comm, stream),
              "PE 0 calls HcclAlltoAll with 16 bytes for PE 1, which expects 20");
+    const uint64_t starts[MOST_RANKS] = {0};
+    const uint64_t own[MOST_RANKS] = {0, odd};
+    DISAGREE(HcclAlltoAllV(a, own, starts, type, b, starts, starts, type, comm, stream),
+             "PE 1 calls HcclAlltoAllV with 4 bytes for PE 1, which expects 0");
     DISAGREE(odd ? HcclBarrier(comm, stream) : HcclAllReduce(a, b, 4, type, op, comm, stream),
              "PE 0 calls HcclAllReduce, but PE 1 calls HcclBarrier");
     HcclResult error;

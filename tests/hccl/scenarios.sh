@@ -79,6 +79,7 @@ case_namespaces() {
     (($(on_host a cat /sys/class/net/eth1/statistics/tx_bytes) > 2 << 20)) ||
         fail "the channel on link 1 did not use eth1"
     on_both "$rank_program" registered 2 RANK meeting-registered
+    on_both "$rank_program" collectives 2 RANK meeting-collectives
     on_both hccl_allgather 2 RANK root-info 300000
     expect_count 2 out '^\[SUCCESS\]'
     expect_no err .
