@@ -7,6 +7,7 @@ import signal
 import sys
 import time
 from datetime import timedelta
+from pathlib import Path
 
 import torch
 import torch.distributed as dist
@@ -115,6 +116,23 @@ def starting_again(rank, size, folder):
     world.shutdown()
     with raises(isomem.InvalidError, "destroyed"):
         world.barrier()
+
+
+def executable_mappings():
+    program = str(Path(sys.executable).resolve())
+    return [line for line in Path("/proc/self/maps").read_text().splitlines() if program in line]
+
+
+def globals_left_alone(rank, size, folder):
+    """A C program's globals are moved to shared memory."""
+    before = executable_mappings()
+    start(rank, size, folder)
+    uid = [cann.get_unique_id() if rank == 0 else None]
+    dist.broadcast_object_list(uid)
+    cann.init(uid=uid[0], rank=rank, nranks=size, mem_size=1 << 20)
+    cann.barrier_all()
+    assert before and executable_mappings() == before
+    cann.finalize()
 
 
 def progress_in_the_background(rank, size, folder):
@@ -268,13 +286,14 @@ if IS_MODERN:
     run_ranks(4, tensor_parallel)
 for test in loader_workers, starting_again, progress_in_the_background, mistakes, time_out:
     run_ranks(2, test)
-run_ranks(2, interrupted)
+for test in globals_left_alone, interrupted:
+    run_ranks(2, test)
 run_ranks(1, interrupted_start)
 run_ranks(3, dead_rank(0), statuses=[-signal.SIGALRM, 0, 0])
 run_ranks(2, dead_in_backward, statuses=[0, KILLED])
 run_ranks(3, leaving_early)
 run_ranks(2, failing_exit, statuses=[3, 0])
 if isomem.has_network():
-    for test in loader_workers, progress_in_the_background, mistakes:
+    for test in loader_workers, progress_in_the_background, mistakes, globals_left_alone:
         run_ranks(2, test, per_host=1)
     run_ranks(3, dead_rank(1), per_host=1, statuses=[0, -signal.SIGALRM, 0])

@@ -34,7 +34,7 @@ _SHORT = 1 << 20
 _ANY_RANK = -1
 _FRONT_END = vars(distributed_c10d)
 # Before, C++ code needs a Work of PyTorch's own, whose wait hides a failure. So its calls block.
-_CPP_KEEPS_WORK = torch.__version__ >= "2.6"
+_CPP_KEEPS_WORK = torch.__version__ >= "2.7"
 
 Tensors = list[Tensor]
 
