@@ -19,6 +19,8 @@ bool ism_net_poll(void *network);
 void ism_net_release(void *network);
 void ism_net_leave(void *network);
 void ism_net_alert(struct ism_net *net, enum ism_alertness needed);
+/* Takes what has arrived, without waiting. */
+void ism_net_glance(struct ism_net *net);
 /* One turn of a wait. After a cancellation it still drives the links, and yields false. */
 bool ism_net_pause(struct ism_net *net, struct ism_wait *wait);
 

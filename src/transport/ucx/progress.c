@@ -74,6 +74,12 @@ static bool drive(struct ism_net *net)
     return events != 0;
 }
 
+void ism_net_glance(struct ism_net *net)
+{
+    if (drive(net))
+        ism_bell_ring(net->config.waits->bell);
+}
+
 /* A program whose peers ask for its data while it computes will do so again. */
 static void note_poll(struct ism_net *net, uint64_t began, bool active)
 {

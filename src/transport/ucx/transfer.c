@@ -8,7 +8,8 @@ enum {
     STRIPE_MIN = 64 << 10,
     ZERO_COPY_PIECE = 1 << 20,
     /* After this much, an acknowledgement that a quiet may never need costs little. */
-    EARLY_ACK_MIN = 128 << 10
+    EARLY_ACK_MIN = 128 << 10,
+    GLANCE_MIN = 256 << 10 /* copying less is quicker than looking for acknowledgements */
 };
 
 struct ism_endpoint *ism_transfer_endpoint(struct ism_call call, struct ism_endpoint *endpoint,
@@ -203,6 +204,19 @@ static bool is_unfinished(const struct ism_peer *peer, uint64_t number)
     return transfer != NULL && transfer->number == number;
 }
 
+/* What is unacknowledged when the transfer ends has to be copied. Most of a large one has been
+ * acknowledged by then, but nobody has looked. Looking also frees buffers that are still cached. */
+static void send_and_glance(struct ism_net *net, struct ism_call call,
+                            struct ism_transfer *transfer)
+{
+    transfer->pieces++;
+    ism_net_pump(net);
+    ISM_NET_AWAIT(net, call, transfer->remaining == 0 && transfer->pieces == 1);
+    if (transfer->loans != 0)
+        ism_net_glance(net);
+    ism_transfer_piece_done(transfer);
+}
+
 void ism_transfer_run(struct ism_net *net, struct ism_call call, struct ism_peer *peer,
                       const struct ism_transfer *wanted)
 {
@@ -240,6 +254,9 @@ void ism_transfer_run(struct ism_net *net, struct ism_call call, struct ism_peer
     if (transfer->endpoint == NULL)
         ism_stripe_begin(peer, direction_of(transfer));
     start_pumping(net, peer);
+    if (net->replays && transfer->lends && kind != ISM_RECORD_GET &&
+        net->kept_bytes + wanted->remaining >= GLANCE_MIN)
+        send_and_glance(net, call, transfer);
     ism_net_pump(net);
     if (!call.nonblocking && !returns_early)
         ISM_NET_AWAIT(net, call, !is_unfinished(peer, number));
