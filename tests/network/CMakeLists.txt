@@ -12,6 +12,7 @@ isomem_test_program(network_operations operations.c harness.c INTERNAL)
 isomem_test_program(network_probe probe.c harness.c INTERNAL)
 set_target_properties(network_probe PROPERTIES ENABLE_EXPORTS ON) # it counts registrations
 isomem_test_program(network_storm storm.c harness.c INTERNAL)
+isomem_test_program(network_named_link named_link.c)
 
 set(all all_pairs transfers pipelined atomics contention ordering messages unattended threads)
 isomem_job_test(network.self PROGRAM network_operations PES 1 ARGS ${all} loopback_fence)
@@ -39,6 +40,7 @@ isomem_test(network.dead_links COMMAND ${here}/namespaces.sh link_goes_down link
   link_loses_lone_puts link_is_jammed link_that_leads_nowhere LABELS slow)
 isomem_test(network.silent_peers COMMAND ${here}/namespaces.sh outage_past_its_limit
   stopped_peer_is_not_dead LABELS slow)
-foreach(case random_cuts only_link_returns both_links_return heavy_loss congested_switch)
+foreach(case random_cuts only_link_returns both_links_return heavy_loss congested_switch
+             named_link)
   isomem_test(network.${case} COMMAND ${here}/outages.sh ${case} LABELS slow)
 endforeach()

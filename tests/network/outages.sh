@@ -103,6 +103,21 @@ case_both_links_return() {
     stop_and_expect_success
 }
 
+case_named_link() {
+    build_switches
+    start_pe 0 one,two on_host a "$TEST_BUILD_DIR/tests/network/network_named_link"
+    start_pe 1 one,two on_host b "$TEST_BUILD_DIR/tests/network/network_named_link"
+    await grep -q 'in use' out
+    set_link two 0 down
+    await grep -q refused out
+    set_link two 0 up
+    finish
+    expect_status 0
+    expect err 'isomem_link_get: link two to PE 1 has failed'
+    expect err 'isomem_link_put: link two to PE 1 has failed'
+    expect_count 1 err 'warning: link two .* moves to one \[b: PE 1; a: PE 0\]'
+}
+
 # The filter draws a random word, and drops the packet if that lies in the lowest fifth.
 case_heavy_loss() {
     local port ports=(a-one b-one a-two b-two)

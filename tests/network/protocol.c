@@ -410,6 +410,28 @@ static void memory_for_replay_is_bounded(void **state)
     close_job();
 }
 
+static const char *link_for_small_operations(int from, int to)
+{
+    struct ism_link_info links[ISM_MAX_LINKS];
+    fabric.networks[from]->ops->links(fabric.networks[from], to, links);
+    return ((struct ism_net *)fabric.networks[from])->peers[to]->best->link->device.name;
+}
+
+static void small_operations_take_the_near_adapter_or_take_turns(void **state)
+{
+    (void)state;
+    open_job(2, 11, NULL);
+    assert_string_equal(link_for_small_operations(0, 0), "cable0");
+    assert_string_equal(link_for_small_operations(0, 1), "cable1");
+    assert_string_equal(link_for_small_operations(1, 0), "cable1");
+    fabric_close();
+
+    open_job(2, 11, NULL);
+    ((struct ism_net *)fabric.networks[0])->links[0].is_near = true;
+    assert_string_equal(link_for_small_operations(0, 1), "cable0");
+    fabric_close();
+}
+
 int main(int argc, char **argv)
 {
     if (argc > 1)
@@ -424,6 +446,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(a_call_that_names_the_link_fails),
         cmocka_unit_test(an_outage_ends_the_job_at_its_limit),
         cmocka_unit_test(one_link_keeps_only_what_never_left),
-        cmocka_unit_test(memory_for_replay_is_bounded)};
+        cmocka_unit_test(memory_for_replay_is_bounded),
+        cmocka_unit_test(small_operations_take_the_near_adapter_or_take_turns)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

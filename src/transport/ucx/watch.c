@@ -73,10 +73,12 @@ void ism_endpoint_warn(struct ism_endpoint *endpoint)
     add_failure(&text, endpoint);
     const struct ism_endpoint *carrier = ism_endpoint_carrier(endpoint);
     if (carrier == NULL || carrier == endpoint) {
-        ism_log(ISM_LOG_WARN, "%s; no link is left, so the job waits for one to return", buffer);
+        ism_log(ISM_LOG_WARN, "%s; no link is left, so PE %d waits for one to return", buffer,
+                link->net->pe);
         return;
     }
-    ism_text_add(&text, "; its traffic moves to %s", carrier->link->device.name);
+    ism_text_add(&text, "; the traffic of PE %d moves to %s", link->net->pe,
+                 carrier->link->device.name);
     char topic[32];
     snprintf(topic, sizeof topic, "link %" PRIx64,
              ism_digest(link->device.end.machine, link->index) +
