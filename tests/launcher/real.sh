@@ -20,7 +20,9 @@ launches() {
     run "${launch[@]}" env ISOMEM_NPES=1 ring
     expect_status 0
     expect_count 3 out '^PE 0 of 1 on'
-    run "${launch[@]}" env ISOMEM_CONNECT_SECONDS=1 sh -c '[ "$(hostname)" = h2 ] || exec ring'
+    # With direct connections, Slurm's PMIx at times notices the exit first, and cancels the step.
+    SLURM_PMIX_DIRECT_CONN=false run "${launch[@]}" env ISOMEM_CONNECT_SECONDS=1 \
+        sh -c '[ "$(hostname)" = h2 ] || exec ring'
     expect_failure
     expect err "$1"
 }
@@ -162,11 +164,11 @@ case_slurm() {
     expect_count 4 out '^PE [01] of 2 on'
     expect_count 3 out '^PE [012] of 3 on'
 
-    local kind
-    for kind in pmi2 pmix; do
-        launch=(on_host h1 srun --mpi="$kind" -N 3)
-        launches "not all of the launcher's processes reached init"
-    done
+    launch=(on_host h1 srun --mpi=pmi2 -N 3)
+    launches "not all of the launcher's processes reached init"
+    # Slurm may or may not complete a fence without the task that has exited.
+    launch=(on_host h1 srun --mpi=pmix -N 3)
+    launches "not all of the launcher's processes reached init|PE 1 of 3 did not join"
     if command -v mpiexec.hydra >/dev/null; then
         run on_host h1 salloc -Q -N 2 -w h1,h2 --ntasks-per-node 2 mpiexec.hydra -ppn 2 -n 4 ring
         expect_job h1 h1 h2 h2
