@@ -9,7 +9,7 @@ build = cmake -S . -B $(1) --log-level=STATUS $(2) $(CMAKE_FLAGS) && cmake --bui
 check = cd $(1) && ctest --output-on-failure --no-tests=error -j $(JOBS) $(2) $(CTEST_FLAGS)
 
 .NOTPARALLEL:
-.PHONY: all demo python tests test test-slow test-python test-sanitize test-roce
+.PHONY: all demo python tests test test-slow test-python test-sanitize test-systems test-roce
 .PHONY: lint format docs abi bench package clean
 
 all:
@@ -41,6 +41,10 @@ test-python: tests python
 test-roce: tests
 	@scripts/packages.sh roce
 	$(call check,$(BUILD),-L roce)
+
+test-systems:
+	@scripts/packages.sh systems
+	tests/release/systems.sh $(BUILD)/systems $(JOBS)
 
 test-sanitize:
 	@scripts/packages.sh test

@@ -3,6 +3,26 @@
 find_package(Threads REQUIRED)
 find_package(PkgConfig QUIET)
 
+# Debian's musl-gcc sees nothing in /usr/include. It borrows the few headers that belong to no C
+# library, and does without the optional libraries, which are built for glibc.
+include(CheckIncludeFiles)
+check_include_files("linux/futex.h;sys/queue.h" ISM_HAVE_SYSTEM_HEADERS)
+if(NOT ISM_HAVE_SYSTEM_HEADERS)
+  set(borrowed ${PROJECT_BINARY_DIR}/generated/system)
+  file(MAKE_DIRECTORY ${borrowed}/sys)
+  foreach(name linux asm asm-generic sys/queue.h)
+    file(GLOB found /usr/include/${name} /usr/include/${CMAKE_SYSTEM_PROCESSOR}-linux-gnu/${name})
+    if(NOT found)
+      message(FATAL_ERROR "/usr/include/${name} is missing; on Alpine, install linux-headers and "
+                          "bsd-compat-headers")
+    endif()
+    list(GET found 0 found)
+    file(CREATE_LINK ${found} ${borrowed}/${name} SYMBOLIC)
+  endforeach()
+  add_compile_options(-idirafter${borrowed})
+  set(PKG_CONFIG_FOUND OFF)
+endif()
+
 set(ISOMEM_OPTIONAL_INCLUDES "")
 macro(isomem_find_optional name module header without)
   set(ISM_HAVE_${name} OFF)

@@ -194,13 +194,12 @@ static void add_limit(struct ism_text *text, int error)
 void ism_log_errno(int error, const char *format, ...)
 {
     char buffer[2048];
-    char meaning[128];
     struct ism_text text = ism_text_over(buffer, sizeof buffer);
     va_list arguments;
     va_start(arguments, format);
     ism_text_add_va(&text, format, arguments);
     va_end(arguments);
-    ism_text_add(&text, ": %s", strerror_r(error, meaning, sizeof meaning));
+    ism_text_add(&text, ": %s", strerror(error));
     add_limit(&text, error);
     ism_log(ISM_LOG_ERROR, "%s", buffer);
 }

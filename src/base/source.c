@@ -13,7 +13,9 @@
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
-#include <unwind.h>
+#ifdef __GLIBC__
+#include <execinfo.h>
+#endif
 
 #include "base/compiler.h"
 #include "base/numbers.h"
@@ -240,17 +242,15 @@ bool ism_variable_at(const void *address, struct ism_source_variable *variable)
     return found;
 }
 
-static _Unwind_Reason_Code add_frame(struct _Unwind_Context *frame, void *context)
-{
-    struct ism_stack *stack = context;
-    stack->frames[stack->depth++] = _Unwind_GetIP(frame);
-    return stack->depth < ISM_STACK_DEPTH ? _URC_NO_REASON : _URC_END_OF_STACK;
-}
-
 void ism_stack_capture(struct ism_stack *stack)
 {
     stack->depth = 0;
-    _Unwind_Backtrace(add_frame, stack);
+#ifdef __GLIBC__
+    void *frames[ISM_STACK_DEPTH];
+    const int depth = backtrace(frames, ISM_STACK_DEPTH);
+    for (int i = 1; i < depth; i++) /* the first is ours, or a sanitizer's in the program */
+        stack->frames[stack->depth++] = (uintptr_t)frames[i];
+#endif
 }
 
 /* Where the library is linked into the program, only a file's name tells their code apart. */

@@ -41,6 +41,7 @@ struct ism_stack {
     uintptr_t frames[ISM_STACK_DEPTH];
 };
 
+/* Empty with musl, which cannot walk a stack. */
 void ism_stack_capture(struct ism_stack *stack);
 
 /* The innermost frame that is the program's; NULL if there is none, as in the library's threads. */

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/at_exit.h"
 #include "base/dynamic.h"
 #include "base/log.h"
 #include "base/machine.h"
@@ -139,7 +140,7 @@ static enum ism_status initialise(const struct mpi *mpi)
     const enum ism_status status = check(mpi->Init(NULL, NULL), "MPI_Init");
     if (status == ISM_OK) {
         initialised_by = getpid();
-        on_exit(finalize_at_exit, NULL);
+        ism_at_exit(finalize_at_exit);
     }
     return status;
 }

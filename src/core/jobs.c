@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/at_exit.h"
 #include "base/log.h"
 #include "control/ending.h"
 #include "core/router.h"
@@ -52,7 +53,7 @@ __attribute__((destructor(101))) static void note_destructors_done(void)
 static void watch_exit(void)
 {
     if (exiting.owner == 0)
-        on_exit(note_exit_status, NULL);
+        ism_at_exit(note_exit_status);
     else if (exiting.owner != getpid())
         jobs = NULL; /* those are the parent's */
     exiting.owner = getpid();
