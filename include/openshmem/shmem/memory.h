@@ -17,6 +17,7 @@ ISOMEM_ROUTINE(void, shmem_free, void *ptr);
 
 /* A pointer for loads and stores to that PE's copy of a symmetric object; it is no symmetric
  * address itself. NULL if the PE is on another host, if `dest` is not symmetric, if there is no
- * such PE, or for SHMEM_TEAM_INVALID. */
+ * such PE, or for SHMEM_TEAM_INVALID; and, with a warning, for a global of a PE that could not move
+ * its globals into shared memory. */
 ISOMEM_ROUTINE(void *, shmem_ptr, const void *dest, int pe);
 ISOMEM_ROUTINE(void *, shmem_team_ptr, shmem_team_t team, const void *dest, int pe);
