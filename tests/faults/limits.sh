@@ -55,6 +55,19 @@ case_address_space() {
     expect err 'cannot reserve address space for 2 heaps of 1 GiB.*limit is 976.6 MiB: raise .ulimit -v.'
 }
 
+# Whichever step of the start meets the limit, the message names it.
+case_address_space_on_the_network() {
+    ((${#layouts[@]} > 1)) || skip "built without UCX"
+    local limit failures=0
+    for limit in 30000 50000 60000 70000 80000 90000 100000 120000; do
+        ISOMEM_PES_PER_HOST=1 limited -v $limit allocate 1
+        expect_no err 'Assertion|signal'
+        ((status == 0)) || expect err 'ulimit -v'
+        ((failures += status != 0, 1))
+    done
+    ((failures > 0)) || fail "no limit was too low"
+}
+
 case_file_size() {
     SHMEM_SYMMETRIC_SIZE=1g limited -f 100000 work
     expect_failure

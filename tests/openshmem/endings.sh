@@ -52,6 +52,9 @@ case_global_exit() {
     done
 }
 
+mpirun=(mpirun.openmpi --allow-run-as-root --oversubscribe --bind-to none
+    --mca oob_tcp_if_include lo -n 3)
+
 expect_streams() {
     expect_status "$1"
     expect_count 3 out '^PE [0-2] found it$'
@@ -71,12 +74,24 @@ case_global_exit_writes_out_cxx_streams() {
 
 case_global_exit_under_mpirun() {
     command -v mpirun.openmpi >/dev/null || skip "Open MPI's mpirun is missing"
-    local mpirun=(mpirun.openmpi --allow-run-as-root --oversubscribe --bind-to none
-        --mca oob_tcp_if_include lo -n 3)
     run "${mpirun[@]}" "${programs[0]}" streams 0
     expect_streams 0
     run "${mpirun[@]}" "${programs[0]}" exit_beside_work 0
     expect_status 0
+}
+
+case_static_program_is_refused_where_it_cannot_run() {
+    command -v mpirun.openmpi >/dev/null || skip "Open MPI's mpirun is missing"
+    need_plain_build
+    run oshcc -static "$TEST_SOURCE_DIR/tests/release/project/ring.c" -o static
+    expect_status 0
+    if [[ -n ${ISOMEM_PES_PER_HOST:-} ]]; then
+        run oshrun -n 2 ./static
+    else
+        run "${mpirun[@]}" ./static
+    fi
+    expect_status 1
+    expect err 'a program linked with -static cannot load it'
 }
 
 case_early_exit() {

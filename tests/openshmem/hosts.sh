@@ -24,9 +24,12 @@ case_namespaces() {
 
 case_roce() {
     command -v qemu-system-x86_64 >/dev/null || skip "the Soft-RoCE guest needs QEMU"
+    # shellcheck disable=SC2016 # for the guest's shell
     run "$TEST_SOURCE_DIR/tests/network/softroce-vm.sh" \
         env ISOMEM_LINKS=rxe0 ISOMEM_REQUIRE_RDMA=1 ISOMEM_PES_PER_HOST=1 \
-        oshrun -n 2 "$suite" rma atomics waits collectives reductions memory
+        sh -ec 'oshrun -n 2 "$0" rma atomics waits collectives reductions memory
+                oshrun -n 2 "${0%suite}statics" guard
+                oshrun -n 2 "${0%suite}constants"' "$suite"
     expect_status 0
 }
 

@@ -268,6 +268,8 @@ enum {
 };
 /* 0 if `count` are free, else an errno. */
 int ism_descriptors_check(unsigned count);
+/* The same, and for the address space that loading UCX or opening a link takes. */
+int ism_start_check(unsigned descriptors);
 /* For the packets of all peers on one RDMA link. */
 unsigned ism_receive_buffers(const struct ism_net *net);
 /* What UCX registers for an RDMA link's buffers as it goes. */

@@ -28,6 +28,23 @@ int ism_descriptors_check(unsigned count)
     return error;
 }
 
+/* UCX aborts if it cannot start its thread. */
+int ism_start_check(unsigned descriptors)
+{
+    pthread_attr_t defaults;
+    size_t stack = 0;
+    if (pthread_attr_init(&defaults) == 0) {
+        pthread_attr_getstacksize(&defaults, &stack);
+        pthread_attr_destroy(&defaults);
+    }
+    const size_t size = stack + 16 * ISM_MIB;
+    void *probe = mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (probe == MAP_FAILED)
+        return errno;
+    munmap(probe, size);
+    return ism_descriptors_check(descriptors);
+}
+
 /* A privileged process may pass the limit. A locked mapping without pages finds out. */
 static bool may_lock(size_t size)
 {

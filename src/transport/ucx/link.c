@@ -1,6 +1,8 @@
 /* A link's worker and endpoints: where packets enter and leave UCX. */
 #include <sched.h>
 #include <stdio.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "base/proc.h"
 #include "transport/ucx/internal.h"
@@ -53,7 +55,7 @@ static bool is_near(const struct ism_device *device)
     snprintf(folder, sizeof folder, "/sys/class/infiniband/%s/device", device->hardware);
     unsigned cpu;
     unsigned node;
-    return getcpu(&cpu, &node) == 0 &&
+    return syscall(SYS_getcpu, &cpu, &node, NULL) == 0 &&
            ism_read_number(folder, "numa_node", "", 10, UINT64_MAX) == node;
 }
 
@@ -76,7 +78,7 @@ enum ism_status ism_link_open(struct ism_link *link)
 {
     const struct ism_net *net = link->net;
     const struct ism_settings *settings = net->config.settings;
-    const int error = ism_descriptors_check(ISM_LINK_DESCRIPTORS);
+    const int error = ism_start_check(ISM_LINK_DESCRIPTORS);
     if (error != 0)
         return ism_system_error(error, "cannot open link %s", link->device.name);
     if (link->device.rdma && ism_pinning_check(link, ism_pinned_reserve(net)) != ISM_OK)

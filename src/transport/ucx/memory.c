@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <sys/utsname.h>
 
+#include "base/proc.h"
 #include "transport/ucx/internal.h"
 
 /* What a peer needs to reach a segment. A region's are published together, each followed by the
@@ -57,12 +58,24 @@ static void free_segment(const struct ism_net *net, struct ism_segment *segment)
     free(segment);
 }
 
+static bool may_be_private(const struct ism_net *net, unsigned region)
+{
+    return region < ISM_SHARED_REGIONS && (net->config.private_regions >> region & 1) != 0;
+}
+
+/* Constants or a guard page may lie among a program's variables. */
+static bool has_closed_pages(const struct ism_net *net, unsigned region, struct ism_span memory)
+{
+    bool writable;
+    return may_be_private(net, region) &&
+           (ism_proc_readable(memory.base, memory.size, &writable) < memory.size || !writable);
+}
+
 /* Before Linux 5.9, a write after a fork would part a private page from the adapter. */
 static bool fork_would_move(const struct ism_net *net, unsigned region)
 {
     struct utsname system;
-    return region < ISM_SHARED_REGIONS && (net->config.private_regions >> region & 1) != 0 &&
-           uname(&system) == 0 && strverscmp(system.release, "5.9") < 0;
+    return may_be_private(net, region) && uname(&system) == 0 && strverscmp(system.release, "5.9") < 0;
 }
 
 /* UCX registers memory for writing only. A segment without keys is reached in packets. */
@@ -77,7 +90,8 @@ static enum ism_status add_segment(struct ism_net *net, unsigned region, struct 
     segment->region = region;
     segment->description =
         (struct description){.offset = offset, .size = size, .address = (uintptr_t)(base + offset)};
-    segment->pinned = memory.writable && !fork_would_move(net, region);
+    segment->pinned =
+        memory.writable && !fork_would_move(net, region) && !has_closed_pages(net, region, memory);
     for (unsigned i = 0; i < net->n_links && segment->pinned; i++) {
         const struct ism_link *link = &net->links[i];
         if (link->worker == NULL || !link->device.rdma)

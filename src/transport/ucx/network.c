@@ -227,7 +227,7 @@ struct ism_net *ism_net_create(const struct ism_network_config *config, int pe, 
 enum ism_status ism_network_open(const struct ism_network_config *config,
                                  struct ism_network **network)
 {
-    const int error = ism_descriptors_check(4);
+    const int error = ism_start_check(4);
     if (error != 0)
         return ism_system_error(error, "cannot load UCX");
     const char *version;
