@@ -4,7 +4,7 @@ find_package(Threads REQUIRED)
 find_package(PkgConfig QUIET)
 
 # Debian's musl-gcc sees nothing in /usr/include. It borrows the few headers that belong to no C
-# library, and does without the optional libraries, which are built for glibc.
+# library, and does without the system's optional libraries, which are built for glibc.
 include(CheckIncludeFiles)
 check_include_files("linux/futex.h;sys/queue.h" ISM_HAVE_SYSTEM_HEADERS)
 if(NOT ISM_HAVE_SYSTEM_HEADERS)
@@ -20,7 +20,9 @@ if(NOT ISM_HAVE_SYSTEM_HEADERS)
     file(CREATE_LINK ${found} ${borrowed}/${name} SYMBOLIC)
   endforeach()
   add_compile_options(-idirafter${borrowed})
-  set(PKG_CONFIG_FOUND OFF)
+  if(NOT DEFINED ENV{PKG_CONFIG_LIBDIR})
+    set(PKG_CONFIG_FOUND OFF)
+  endif()
 endif()
 
 set(ISOMEM_OPTIONAL_INCLUDES "")

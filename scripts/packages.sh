@@ -14,7 +14,7 @@ declare -A groups=(
     [python]="gcc libc6-dev $optional python3-pip python3-setuptools python3-wheel python3-numpy
               python3-torch"
     [roce]="qemu-system-x86 busybox-static cpio iproute2 ibverbs-providers tcpdump"
-    [systems]="gcc libc6-dev musl-tools gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user"
+    [systems]="gcc g++ libc6-dev pkg-config musl-tools g++-aarch64-linux-gnu qemu-user"
     [lint]="clang clang-format clang-tidy shellcheck mypy"
     [package]="$optional dpkg-dev file"
     [bench]="gcc g++ libc6-dev $optional $peer"

@@ -14,10 +14,9 @@ endforeach()
 set(version_script ${CMAKE_CURRENT_SOURCE_DIR}/isomem.map)
 set_target_properties(isomem_shared PROPERTIES
   EXPORT_NAME library VERSION ${PROJECT_VERSION} SOVERSION 0 LINK_DEPENDS ${version_script})
-# nodelete: exit and fork handlers must outlive a dlclose. With its own unwinder, which finds the
-# caller of a mistake, the library needs libc alone.
+# nodelete: exit and fork handlers must outlive a dlclose.
 target_link_options(isomem_shared PRIVATE
-  LINKER:--version-script=${version_script} LINKER:-z,nodelete -static-libgcc)
+  LINKER:--version-script=${version_script} LINKER:-z,nodelete)
 install(TARGETS isomem_shared EXPORT isomem DESTINATION lib)
 install(TARGETS isomem_static DESTINATION lib)
 

@@ -63,7 +63,7 @@ static bool status_of_reaped(int pidfd, int *wait_status)
         uint32_t unused[13];
         int32_t exit_code;
     } info = {.mask = exit_wanted};
-    if (pidfd < 0 || ioctl(pidfd, _IOWR(0xFF, 11, struct process_info), &info) != 0 ||
+    if (pidfd < 0 || syscall(SYS_ioctl, pidfd, _IOWR(0xFF, 11, struct process_info), &info) != 0 ||
         (info.mask & exit_wanted) == 0)
         return false;
     *wait_status = info.exit_code;

@@ -86,7 +86,7 @@ static ssize_t write_some(struct ism_framed_socket *socket, struct ism_queued *q
             (struct iovec){queued->payload->data + of_payload, queued->frame.size - of_payload};
     if (socket->cipher != NULL && count > 0)
         return socket->cipher->write(socket->cipher, parts[0].iov_base, parts[0].iov_len);
-    const struct msghdr header = {.msg_iov = parts, .msg_iovlen = count};
+    const struct msghdr header = {.msg_iov = parts, .msg_iovlen = (uint8_t)count};
     return sendmsg(socket->fd, &header, MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 

@@ -128,7 +128,7 @@ void ism_hub_judge_leavers(struct ism_hub *hub)
     char reason[ISM_REASON_MAX];
     struct ism_text text = ism_text_over(reason, sizeof reason);
     const int status =
-        ism_describe_early_end(&text, hub->leaver, W_EXITCODE(hub->leaver_status, 0));
+        ism_describe_early_end(&text, hub->leaver, hub->leaver_status << 8 /* as from wait */);
     ism_hub_end(hub,
                 (struct ism_verdict){ISM_JOB_FAILED, ISM_ERR_PEER, status, hub->leaver, reason});
 }

@@ -54,12 +54,20 @@ static void close_fds(const struct datagram *datagram)
         close(datagram->fds[i]);
 }
 
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wsign-conversion" /* in musl's macro */
+static struct cmsghdr *next_item(struct msghdr *message, struct cmsghdr *item)
+{
+    return CMSG_NXTHDR(message, item);
+}
+#pragma GCC diagnostic pop
+
 /* Collects the descriptors, and says whether the sender is this user. */
 static bool read_ancillary(struct msghdr *message, struct datagram *datagram)
 {
     bool trusted = false;
     datagram->n_fds = 0;
-    for (struct cmsghdr *item = CMSG_FIRSTHDR(message); item; item = CMSG_NXTHDR(message, item)) {
+    for (struct cmsghdr *item = CMSG_FIRSTHDR(message); item; item = next_item(message, item)) {
         if (item->cmsg_type == SCM_CREDENTIALS) {
             struct ucred sender;
             memcpy(&sender, CMSG_DATA(item), sizeof sender);

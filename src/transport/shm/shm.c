@@ -85,10 +85,10 @@ static enum ism_status reserve_exactly(struct ism_shm *shm, size_t capacity)
     return ISM_ERR_NO_MEMORY;
 }
 
-static size_t resource_limit(int resource)
+static size_t resource_limit(uint8_t resource)
 {
     struct rlimit limit;
-    return getrlimit((__rlimit_resource_t)resource, &limit) == 0 ? limit.rlim_cur : SIZE_MAX;
+    return getrlimit(resource, &limit) == 0 ? limit.rlim_cur : SIZE_MAX;
 }
 
 /* Leaves half of a limited address space to the program. */

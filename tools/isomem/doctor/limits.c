@@ -15,7 +15,7 @@ enum {
     LEAST_DESCRIPTORS = 1024
 };
 
-static struct rlimit limit_of(unsigned resource)
+static struct rlimit limit_of(uint8_t resource)
 {
     struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
     getrlimit(resource, &limit);
