@@ -21,12 +21,13 @@ succeeds() {
 # systems, since it is only loaded on demand.
 fetch_libraries() {
     export PKG_CONFIG_LIBDIR=$conda/lib/pkgconfig
-    [[ ! -e $conda/complete ]] || return 0
+    [[ ! -e $conda/lib/libgcc_eh.a ]] || return 0
     command -v micromamba >/dev/null || skip "micromamba, which fetches glibc 2.28, is missing"
     rm -rf "$conda"
     succeeds micromamba create -qy -p "$conda" --override-channels -c conda-forge \
         sysroot_linux-64=2.28 ucx libgcc
-    touch "$conda/complete"
+    # Debian's static unwinder needs glibc 2.35, so this one stands in for it.
+    echo "INPUT($conda/lib/libgcc_s.so.1)" >"$conda/lib/libgcc_eh.a"
 }
 
 # build NAME COMPILER FLAGS [CMAKE_OPTION...]: the whole tree, and the tests' programs. -Og is the
@@ -39,7 +40,8 @@ build() {
         -DISOMEM_REQUIRE_UCX=ON -DISOMEM_PYTHON=ON -DCMAKE_CXX_COMPILER=NOTFOUND "${@:4}"
     succeeds cmake --build "$tree" -j "$jobs"
     export ISOMEM_CC="$2 $3"
-    oshcc=("${emulator[@]}" "$tree/bin/oshcc" -D_GNU_SOURCE -pthread -I "$tests")
+    oshcc=("${emulator[@]}" "$tree/bin/oshcc" -D_GNU_SOURCE -pthread -I "$tests"
+        -idirafter "$tree/generated/system")
     local parts=(suite atomics collectives memory random reductions rma setup teams threads waits)
     printf '%s.c\n' "${parts[@]}" globals constants statics footprint >sources
     succeeds xargs -a sources -P "$jobs" -I{} "${oshcc[@]}" -c "$tests/openshmem/{}"

@@ -75,7 +75,8 @@ static bool has_closed_pages(const struct ism_net *net, unsigned region, struct 
 static bool fork_would_move(const struct ism_net *net, unsigned region)
 {
     struct utsname system;
-    return may_be_private(net, region) && uname(&system) == 0 && strverscmp(system.release, "5.9") < 0;
+    return may_be_private(net, region) && uname(&system) == 0 &&
+           strverscmp(system.release, "5.9") < 0;
 }
 
 /* UCX registers memory for writing only. A segment without keys is reached in packets. */
