@@ -68,6 +68,9 @@ case_lone_operations_need_no_cpu() {
 
 case_a_nonblocking_signal_returns_at_once() {
     start_pair rxe0,rxe1 rxe1,rxe0 "$probe" signal_later
+    await is_ready
+    find "/proc/$(process_of 0)/fd" -printf '%l\n' >descriptors
+    expect_count 2 descriptors uverbs # one verbs context for each link, and no more
     while_stopped returned
 }
 
@@ -151,6 +154,11 @@ case_locked_memory_limit() {
     done
 }
 
+expect_cann_class() {
+    (($(packets "$reliable") > 0 && $(packets "$reliable and ip[1] & 0xfc != 132") == 0)) ||
+        fail "the job does not use traffic class 132"
+}
+
 case_rdma_demo() {
     local port pe
     port=$(free_port)
@@ -163,8 +171,21 @@ case_rdma_demo() {
     end_capture
     expect_status 0
     expect out 'RDMA.*rxe0'
-    (($(packets "$reliable") > 0 && $(packets "$reliable and ip[1] & 0xfc != 132") == 0)) ||
-        fail "a CANN job does not use traffic class 132"
+    expect_cann_class
+}
+
+case_hccl_takes_canns_class() {
+    local rank
+    capture
+    for rank in 0 1; do
+        ISOMEM_PES_PER_HOST=1 ISOMEM_LINKS=rxe$rank HCCL_BUFFSIZE=2 \
+            hccl_allgather 2 $rank root-info 100 >>out 2>>err &
+        pe_ids[rank]=$!
+    done
+    finish
+    end_capture
+    expect_status 0
+    expect_cann_class
 }
 
 case_stopped_peer() {
@@ -193,6 +214,7 @@ dies() {
 add_wire() {
     local i own other
     on_exit 'rdma link delete rxe2; rdma link delete rxe3; ip link delete roce2'
+    on_exit 'ip rule flush table 12; ip rule flush table 13'
     ip link add roce2 mtu 4200 type veth peer name roce3 mtu 4200
     for i in 2 3; do
         own=198.51.100.$((i - 1)) other=198.51.100.$((4 - i))
