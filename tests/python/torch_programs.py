@@ -22,8 +22,8 @@ import isomem
 from isomem import cann
 
 KILLED = -signal.SIGKILL
-# Older versions lack fully_shard, and some cannot start a second time on one store.
-IS_MODERN = torch.__version__ >= "2.6"
+# Older versions lack fully_shard on CPUs, and some cannot start a second time on one store.
+IS_MODERN = torch.__version__ >= "2.7"
 
 
 class Model(nn.Module):
