@@ -117,10 +117,11 @@ class Operation(Collective):
         """Follows the `write` of the result, of which `averaged_over` is 1 on ranks without one."""
         op = _SUM if options is None else getattr(options, "reduceOp", options)
         op = getattr(op, "op", op)
-        found = _REDUCTIONS.get((tensor.dtype, int(op)))
+        number = int(op)
+        found = _REDUCTIONS.get((tensor.dtype, number))
         if found is None:
             raise self.refusal(f"{op.name} cannot reduce {tensor.dtype}; convert the tensor")
-        if int(op) == _AVG and averaged_over > 1:
+        if number == _AVG and averaged_over > 1:
             self._last_steps.append(lambda: tensor.data.div_(averaged_over))
         return found
 

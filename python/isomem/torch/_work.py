@@ -18,7 +18,9 @@ from isomem.torch._operation import Operation
 
 def nanoseconds(timeout: timedelta | None) -> int:
     """0 for none, which PyTorch writes as zero or less."""
-    return max(0, min(int(timeout.total_seconds() * 1e9), 2**62)) if timeout else 0
+    if timeout is None or timeout.days < 0:
+        return 0
+    return min(int(timeout.total_seconds() * 1e9), 2**62)
 
 
 def future_of(result: list[Tensor], done: concurrent.futures.Future[None] | None) -> Any:
