@@ -23,7 +23,7 @@
     X(variant, UINT32, uint32_t, INTEGER)                                                          \
     X(variant, UINT64, uint64_t, INTEGER)                                                          \
     X(variant, HALF, uint16_t, NARROW)                                                             \
-    X(variant, BFLOAT16, uint16_t, NARROW)                                                         \
+    X(variant, BFLOAT16, uint16_t, NARROW_BUT_SUM)                                                 \
     X(variant, FLOAT, float, REAL)                                                                 \
     X(variant, DOUBLE, double, REAL)
 #define SCALAR_TYPES(X, variant)                                                                   \
@@ -50,11 +50,13 @@
     X(v, type, T, MIN, ASSIGN, (a < b ? a : b))                                                    \
     X(v, type, T, SUM, ASSIGN, ((uint64_t)a + (uint64_t)b))                                        \
     X(v, type, T, PROD, ASSIGN, ((uint64_t)a * (uint64_t)b))
-#define NARROW(X, v, type, T)                                                                      \
+#define NARROW_BUT_SUM(X, v, type, T)                                                              \
     X(v, type, T, MAX, ASSIGN, (IS_MAX(WIDEN_##type(a), WIDEN_##type(b)) ? a : b))                 \
     X(v, type, T, MIN, ASSIGN, (IS_MIN(WIDEN_##type(a), WIDEN_##type(b)) ? a : b))                 \
-    X(v, type, T, SUM, ASSIGN, NARROW_##type(WIDEN_##type(a) + WIDEN_##type(b)))                   \
     X(v, type, T, PROD, ASSIGN, NARROW_##type(WIDEN_##type(a) * WIDEN_##type(b)))
+#define NARROW(X, v, type, T)                                                                      \
+    NARROW_BUT_SUM(X, v, type, T)                                                                  \
+    X(v, type, T, SUM, ASSIGN, NARROW_##type(WIDEN_##type(a) + WIDEN_##type(b)))
 #define ARITHMETIC(X, v, type, T, store)                                                           \
     X(v, type, T, SUM, store, (a + b))                                                             \
     X(v, type, T, PROD, store, (a * b))
@@ -107,8 +109,41 @@ static inline void store_extended(long double *place, long double value)
 
 EVERY_KERNEL(DEFINE_KERNELS)
 
-static ism_reduce_kernel *const kernels[ISM_REDUCE_VARIANT_COUNT][ISM_TYPE_COUNT]
-                                       [ISM_REDUCE_OP_COUNT] = {EVERY_KERNEL(LIST_KERNELS)};
+/* The upper half is the rounded sum. A NaN needs no care here, since its lower half is 0. */
+ISM_INLINE uint32_t add_bfloat16(uint16_t a, uint16_t b)
+{
+    const uint32_t bits = ism_float_bits(ism_bfloat16_to_float(a) + ism_bfloat16_to_float(b));
+    return bits + 0x7fffU + (bits >> 16 & 1U);
+}
+
+/* Two at a time, which spares a vector loop all its shuffles. */
+typedef uint32_t __attribute__((aligned(2), may_alias)) bfloat16_pair;
+
+#define DEFINE_PAIRED_SUM(variant, type)                                                           \
+    TARGET_##variant static void reduce_##variant##_##type##_SUM(void *dest, const void *left,     \
+                                                                 const void *right, size_t count)  \
+    {                                                                                              \
+        _Pragma("omp simd") for (size_t i = 0; i < count / 2; i++)                                 \
+        {                                                                                          \
+            const uint32_t a = ((const bfloat16_pair *)left)[i];                                   \
+            const uint32_t b = ((const bfloat16_pair *)right)[i];                                  \
+            ((bfloat16_pair *)dest)[i] =                                                           \
+                add_bfloat16((uint16_t)a, (uint16_t)b) >> 16 |                                     \
+                (add_bfloat16((uint16_t)(a >> 16), (uint16_t)(b >> 16)) & 0xffff0000U);            \
+        }                                                                                          \
+        if (count % 2 != 0)                                                                        \
+            ((uint16_t *)dest)[count - 1] =                                                        \
+                (uint16_t)(add_bfloat16(((const uint16_t *)left)[count - 1],                       \
+                                        ((const uint16_t *)right)[count - 1]) >>                   \
+                           16);                                                                    \
+    }
+#define LIST_PAIRED_SUM(variant, type) LIST_KERNEL(variant, type, , SUM, , )
+
+EVERY_VARIANT(DEFINE_PAIRED_SUM, BFLOAT16)
+
+static ism_reduce_kernel
+    *const kernels[ISM_REDUCE_VARIANT_COUNT][ISM_TYPE_COUNT][ISM_REDUCE_OP_COUNT] = {
+        EVERY_KERNEL(LIST_KERNELS) EVERY_VARIANT(LIST_PAIRED_SUM, BFLOAT16)};
 
 #define DEFINE_CONVERSIONS(variant, type)                                                          \
     TARGET_##variant static void widen_##variant##_##type(float *dest, const uint16_t *source,     \
