@@ -73,6 +73,19 @@ static void stopped_pe_0(void)
     CHECK(kill(first, SIGCONT) == 0);
 }
 
+/* The others make their first contacts with PEs that have gone. */
+static void last_exits(void)
+{
+    shmem_barrier_all();
+    if (shmem_my_pe() == shmem_n_pes() - 1)
+        shmem_global_exit(0);
+    for (int pe = shmem_n_pes() - 1; pe >= 0; pe--) {
+        usleep(4000);
+        shmem_long_p(inbox, 1, pe);
+        shmem_fence();
+    }
+}
+
 static void publish_and_read_all(struct ism_job *job, unsigned char round)
 {
     unsigned char address[256];
@@ -118,6 +131,8 @@ int main(int argc, char **argv)
     shmem_init();
     if (strcmp(argv[1], "stopped_pe_0") == 0) {
         stopped_pe_0();
+    } else if (strcmp(argv[1], "last_exits") == 0) {
+        last_exits();
     } else if (strcmp(argv[1], "last_dies") == 0) {
         if (shmem_my_pe() == shmem_n_pes() - 1)
             (void)raise(SIGTERM);

@@ -111,6 +111,13 @@ case_several_addresses_and_labels() {
     expect err 'link eth0 has only addresses with a label, which UCX cannot use'
 }
 
+case_global_exit_is_silent() {
+    add_cluster 3
+    scenario=last_exits across h1 h2 h3 h1 h2 h3 h1 h2
+    expect_status 0
+    expect_no err .
+}
+
 case_messages_and_the_trace_name_hosts() {
     add_cluster 2
     scenario=last_dies across h1 h2 h2

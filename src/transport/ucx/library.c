@@ -11,6 +11,7 @@
 #include "base/dynamic.h"
 #include "base/log.h"
 #include "config.h"
+#include "control/ending.h"
 
 struct ism_ucx ism_ucx;
 
@@ -101,6 +102,19 @@ static struct ism_library library = {.files = {"libucp.so.0", ISM_UCX_LIBRARY_DI
                                      .symbols = symbols,
                                      .table = &ism_ucx};
 
+/* When a job ends on purpose, UCX complains of the peers that have gone first. A refused connection
+ * can come before the news of the end. If it is a fault, the link's own message reports it. */
+static ucs_log_func_rc_t drop_noise(const char *file, unsigned line, const char *function,
+                                    ucs_log_level_t level,
+                                    const ucs_log_component_config_t *component, const char *format,
+                                    va_list arguments)
+{
+    (void)file, (void)line, (void)function, (void)component, (void)arguments;
+    const bool is_noise = ism_is_ending() || strstr(format, "connection establishment") != NULL;
+    return is_noise && level != UCS_LOG_LEVEL_FATAL ? UCS_LOG_FUNC_RC_STOP
+                                                    : UCS_LOG_FUNC_RC_CONTINUE;
+}
+
 static enum ism_status load_ucx(void)
 {
     struct overlay *overlay = overlay_create();
@@ -116,6 +130,8 @@ static enum ism_status load_ucx(void)
     environ = overlay->entries;
     const enum ism_status status = ism_library_load(&library, "for the network");
     overlay_remove(overlay);
+    if (status == ISM_OK && getenv("UCX_LOG_LEVEL") == NULL)
+        ism_ucx.ucs_log_push_handler(drop_noise);
     return status;
 }
 

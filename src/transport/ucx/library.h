@@ -3,6 +3,7 @@
 #define ISM_TRANSPORT_UCX_LIBRARY_H
 
 #include <ucp/api/ucp.h>
+#include <ucs/debug/log_def.h>
 
 #include "base/compiler.h"
 #include "base/dynamic.h"
@@ -17,7 +18,8 @@
     X(ucp_put_nbx) X(ucp_request_free) X(ucp_rkey_buffer_release) X(ucp_rkey_destroy) \
     X(ucp_rkey_pack) X(ucp_worker_arm) X(ucp_worker_create) X(ucp_worker_destroy) \
     X(ucp_worker_get_address) X(ucp_worker_get_efd) X(ucp_worker_progress) \
-    X(ucp_worker_release_address) X(ucp_worker_set_am_recv_handler) X(ucs_status_string)
+    X(ucp_worker_release_address) X(ucp_worker_set_am_recv_handler) X(ucs_status_string) \
+    X(ucs_log_push_handler)
 /* clang-format on */
 
 /* Valid after ism_ucx_load. */
