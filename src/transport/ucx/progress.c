@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/thread.h"
+#include "control/ending.h"
 #include "transport/ucx/internal.h"
 
 enum {
@@ -63,6 +64,9 @@ void ism_net_alert(struct ism_net *net, enum ism_alertness needed)
 
 static bool drive(struct ism_net *net)
 {
+    /* The peers are leaving too, and UCX 1.13 aborts if one does so in the midst of a handshake. */
+    if (ism_is_ending())
+        return false;
     unsigned events = 0;
     for (unsigned i = 0; i < net->n_links; i++)
         if (net->links[i].worker != NULL)
@@ -184,7 +188,7 @@ static void stand_by(struct ism_net *net)
 
 static bool arm(const struct ism_net *net)
 {
-    for (unsigned i = 0; i < net->n_links; i++)
+    for (unsigned i = 0; i < net->n_links && !ism_is_ending(); i++)
         if (net->links[i].worker != NULL &&
             ism_ucx.ucp_worker_arm(net->links[i].worker) == UCS_ERR_BUSY)
             return false;
