@@ -41,13 +41,16 @@ set_link() {
     esac
 }
 
-# The kernel's tables omit a socket that was aborted, and the one for probes that each link has.
+# The kernel's tables omit a socket that was aborted. None may stay in an epoll set, ever ready.
 has_no_aborted_socket() {
-    local id
+    local id fd file
     for id in $(case_processes); do
         [[ /proc/$id/exe -ef $storm ]] || continue
-        (($(find "/proc/$id/fd" -lname 'socket:*' -printf '%l\n' | tr -dc '0-9\n' |
-            grep -cvxFf <(cat "/proc/$id/net/"{tcp*,unix} | tr -s ' ' '\n')) == 2)) || return
+        while read -r _ fd _; do
+            file=$(readlink "/proc/$id/fd/$fd") || continue
+            [[ $file != socket:* ]] || grep -qw "${file//[^0-9]/}" "/proc/$id/net/"{tcp*,unix} ||
+                return
+        done < <(grep -hs ^tfd: "/proc/$id/fdinfo/"*)
     done
 }
 

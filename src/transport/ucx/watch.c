@@ -176,8 +176,9 @@ static void try_again(struct ism_endpoint *endpoint)
     const size_t doublings = ism_min(connection->attempts, rdma ? 1 : LONGEST_RETRY_DOUBLINGS);
     if (waited < (uint64_t)SUSPECT_TICKS << doublings)
         return;
-    if (rdma ? ism_device_fault(&endpoint->link->device) == NULL
-             : !connection->host->lost && connection->host->heard_at > connection->since) {
+    /* Connecting through a device that is down would cost a descriptor, which UCX forgets. */
+    if ((rdma || (!connection->host->lost && connection->host->heard_at > connection->since)) &&
+        ism_device_fault(&endpoint->link->device) == NULL) {
         connection->attempts++;
         ism_endpoint_set_state(endpoint, ISM_LINK_RETURNING);
     }
