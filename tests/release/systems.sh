@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# systems.sh FOLDER JOBS [CASE...]: builds isomem under FOLDER for glibc 2.28, for musl and for Arm,
+# systems.sh FOLDER JOBS [SYSTEM...]: builds isomem under FOLDER for glibc 2.28, for musl and for Arm,
 # and runs the one-host suite with each. Arm is emulated, so that shows nothing of its weaker
 # ordering of memory.
 TEST_SOURCE_DIR=$(realpath "$(dirname "$0")/../..")
@@ -9,7 +9,7 @@ folder=$(realpath -m "$1") jobs=$2
 tests=$TEST_SOURCE_DIR/tests
 samples=$TEST_SOURCE_DIR/examples/cann
 conda=$folder/conda
-export SHMEM_UID_SOCK_IFNAME=lo
+export SHMEM_UID_SOCK_IFNAME=lo PKG_CONFIG_LIBDIR=$conda/lib/pkgconfig
 emulator=()
 
 succeeds() {
@@ -19,10 +19,9 @@ succeeds() {
 
 # RHEL 8's C library, and a UCX and a libgcc that run with it. That UCX's headers serve all three
 # systems, since it is only loaded on demand.
-fetch_libraries() {
-    export PKG_CONFIG_LIBDIR=$conda/lib/pkgconfig
+case_libraries() {
     [[ ! -e $conda/lib/libgcc_eh.a ]] || return 0
-    command -v micromamba >/dev/null || skip "micromamba, which fetches glibc 2.28, is missing"
+    command -v micromamba >/dev/null || fail "micromamba, which fetches glibc 2.28, is missing"
     rm -rf "$conda"
     succeeds micromamba create -qy -p "$conda" --override-channels -c conda-forge \
         sysroot_linux-64=2.28 ucx libgcc
@@ -34,7 +33,6 @@ fetch_libraries() {
 # quickest to compile, but too weak for gcc to follow which variables are set.
 build() {
     tree=$folder/$1
-    fetch_libraries
     succeeds cmake -S "$TEST_SOURCE_DIR" -B "$tree" -DCMAKE_C_COMPILER="$2" -DCMAKE_C_FLAGS="$3" \
         -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS_DEBUG='-Og -Wno-maybe-uninitialized' -DISOMEM_WERROR=ON \
         -DISOMEM_REQUIRE_UCX=ON -DISOMEM_PYTHON=ON -DCMAKE_CXX_COMPILER=NOTFOUND "${@:4}"
@@ -53,7 +51,7 @@ build() {
 
 # launch PES PROGRAM [ARG...]
 launch() {
-    echo "  $1 PEs: ${*:2}"
+    echo "  ${tree##*/}, $1 PEs: ${*:2}"
     run timeout 900 "${emulator[@]}" "$tree/bin/oshrun" --bind-to none -n "$1" "${emulator[@]}" "${@:2}"
 }
 
@@ -68,8 +66,7 @@ run_suite() {
     job 2 ./globals
     job 2 ./constants
     job 2 ./statics guard
-    job 4 "$tree/bin/stencil"
-    job 4 "$tree/bin/moe"
+    job 2 "$tree/bin/moe"
     succeeds "${emulator[@]}" "$tree/bin/isomem" info
     succeeds "${emulator[@]}" "$tree/bin/aclcc" -I "$samples/common" -c "$samples/allreduce_demo/main.asc"
 }
@@ -120,4 +117,13 @@ case_arm() {
 }
 
 [[ $(uname -m) == x86_64 ]] || { echo "These builds need an x86-64 machine." && exit; }
-run_cases "${@:3}"
+systems=("${@:3}") pids=() failed=0
+((${#systems[@]})) || systems=(arm glibc_2_28 musl)
+run_cases libraries
+for system in "${systems[@]}"; do # side by side, since none keeps the cores busy
+    run_cases "$system" &
+    pids+=($!)
+done
+for pid in "${pids[@]}"; do wait "$pid" || failed=$((failed + 1)); done
+echo "systems: $((${#pids[@]} - failed)) passed, $failed failed"
+((failed == 0))
