@@ -52,7 +52,9 @@ static bool add_free_slot(void)
     if (n_slots == ISM_MAX_HANDLES)
         return false;
     _Atomic(struct ism_handle_slot *) *page = &ism_handle_pages[n_slots / ISM_HANDLES_PER_PAGE];
-    if (*page == NULL && (*page = calloc(ISM_HANDLES_PER_PAGE, sizeof **page)) == NULL)
+    if (*page == NULL)
+        *page = calloc(ISM_HANDLES_PER_PAGE, sizeof(struct ism_handle_slot));
+    if (*page == NULL)
         return false;
     free_slot(n_slots++);
     return true;

@@ -194,8 +194,7 @@ void ism_interface_filter_know(struct ism_interface_filter *filter, const char *
 bool ism_interface_pattern_matches(const struct ism_interface_pattern *pattern, const char *name,
                                    const struct sockaddr_storage *address)
 {
-    const int family = address != NULL ? address->ss_family : AF_UNSPEC;
-    if (pattern->family != AF_UNSPEC && pattern->family != family)
+    if (pattern->family != AF_UNSPEC && (address == NULL || pattern->family != address->ss_family))
         return false;
     if (pattern->subnet.ss_family != AF_UNSPEC)
         return address != NULL && ism_same_subnet(&pattern->subnet, address, pattern->prefix_bits);
@@ -218,10 +217,11 @@ bool ism_interface_is_excluded(const struct ism_interface_filter *filter, const 
 
 int ism_interface_rank(const struct ism_interface_filter *filter, const struct ism_interface *entry)
 {
-    if (ism_interface_is_excluded(filter, entry->name, &entry->address))
+    const char *name = entry->name;
+    if (ism_interface_is_excluded(filter, name, &entry->address))
         return -1;
     for (size_t i = 0; i < filter->including; i++)
-        if (ism_interface_pattern_matches(&filter->patterns[i], entry->name, &entry->address))
+        if (ism_interface_pattern_matches(&filter->patterns[i], name, &entry->address))
             return (int)i;
     return filter->including == 0 ? 0 : -1;
 }

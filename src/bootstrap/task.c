@@ -16,17 +16,23 @@
 
 #define SEPARATE_JOBS "ISOMEM_NPES=1 makes each process a job of its own"
 
-static bool is_set(const char *name)
+static const char *value_of(const char *name)
 {
     const char *value = getenv(name);
-    return value != NULL && value[0] != '\0';
+    return value != NULL ? value : "";
+}
+
+static bool is_set(const char *name)
+{
+    return value_of(name)[0] != '\0';
 }
 
 /* -1 if the variable holds no count. */
 static int number_in(const char *name)
 {
     long number;
-    return is_set(name) && ism_parse_integer(getenv(name), 0, INT_MAX, &number) ? (int)number : -1;
+    return is_set(name) && ism_parse_integer(value_of(name), 0, INT_MAX, &number) ? (int)number
+                                                                                  : -1;
 }
 
 static enum ism_launcher unless_alone(enum ism_launcher launcher, const char *count)
@@ -113,7 +119,7 @@ static uint64_t digest_of(const char *const *names)
 {
     uint64_t digest = 0;
     for (; *names != NULL; names++) {
-        const char *value = is_set(*names) ? getenv(*names) : "";
+        const char *value = value_of(*names);
         digest = ism_digest_bytes(digest, value, strlen(value) + 1);
     }
     return digest;
@@ -168,7 +174,7 @@ static enum ism_status refuse(const char *name, const char *expected)
     return ism_error(ISM_ERR_INVALID,
                      "cannot start the job: the launcher's variable %s is \"%s\", not %s; pass it "
                      "on to the program unchanged. " SEPARATE_JOBS,
-                     name, is_set(name) ? getenv(name) : "", expected);
+                     name, value_of(name), expected);
 }
 
 /* Of a list such as "rack[2-3]node[07,09],login", that is rack2node07. */
@@ -208,9 +214,9 @@ enum ism_status ism_task_read(enum ism_launcher launcher, struct ism_task *task)
     if (task->one_host)
         ism_text_add(&host, "127.0.0.1");
     else if (srun)
-        add_first_node(&host, getenv(task->source));
+        add_first_node(&host, value_of(task->source));
     else
-        ism_text_add(&host, "%s", getenv(task->source));
+        ism_text_add(&host, "%s", value_of(task->source));
     /* With --distribution=arbitrary, task 0 need not be on the first node. */
     task->is_first = srun && is_set("SLURM_NODEID") && is_set("SLURM_LOCALID")
                          ? number_in("SLURM_NODEID") == 0 && number_in("SLURM_LOCALID") == 0

@@ -25,14 +25,19 @@ ISM_INLINE struct ism_instance *ism_instance_here(void)
     return ism_instance_of(block->job);
 }
 
+ISM_INLINE struct ism_caller ism_enter_block(struct ism_block *block)
+{
+    ism_block_enter(block);
+    struct ism_instance *instance = ism_instance_of(block->job);
+    return (struct ism_caller){instance, &instance->job, block};
+}
+
 ISM_INLINE struct ism_caller ism_enter(void)
 {
-    struct ism_block *block = ism_running_block;
-    if (block != NULL)
-        ism_block_enter(block);
-    struct ism_instance *instance =
-        block != NULL ? ism_instance_of(block->job) : ism_active_instance();
-    return (struct ism_caller){instance, &instance->job, block};
+    if (ism_running_block != NULL)
+        return ism_enter_block(ism_running_block);
+    struct ism_instance *instance = ism_active_instance();
+    return (struct ism_caller){instance, &instance->job, NULL};
 }
 
 /* For a call that only kernels may make. */

@@ -98,15 +98,15 @@ static enum ism_status aim(struct ism_caller caller, struct ism_operation *opera
                : ism_locate(caller.job, call, role, own, size, ISM_CHECK_BLOCK, &operation->place);
 }
 
-static void move(const char *call, enum ism_operation_kind kind, char *ub, const char *gm,
-                 struct ism_strides rows)
+static void move(struct ism_block *block, const char *call, enum ism_operation_kind kind, char *ub,
+                 const char *gm, struct ism_strides rows)
 {
-    const struct ism_caller caller = ism_enter();
+    const struct ism_caller caller = ism_enter_block(block);
     struct ism_operation operation = {
         .kind = kind, .call = {.name = call}, .local = ub, .strides = rows};
     const size_t gm_pitch = (size_t)(kind == ISM_PUT ? rows.dest_stride : rows.source_stride);
     enum ism_status status = aim(caller, &operation, gm, (rows.blocks - 1) * gm_pitch + rows.size);
-    ism_block_guard(caller.block, call, ISM_NO_PEER);
+    ism_block_guard(block, call, ISM_NO_PEER);
     if (status == ISM_OK)
         status = kind == ISM_PUT ? ism_execute_to_gm(caller, &operation)
                                  : ism_execute(caller.job, &operation);
@@ -116,15 +116,18 @@ static void move(const char *call, enum ism_operation_kind kind, char *ub, const
 static void fill(char *start, const char *end, const void *element, size_t width)
 {
     for (size_t i = 0; start + i < end; i++)
-        start[i] = element != NULL ? ((const char *)element)[i % width] : (char)ISM_UB_JUNK;
+        start[i] = ((const char *)element)[i % width];
 }
 
 /* With no padding asked for, an NPU fills the rest of a row's last block with its first element. */
 static void pad_rows(const isomem_copy_t *copy, char *ub, struct ism_ub_use use)
 {
+    char junk[ISOMEM_UB_BLOCK];
+    const void *padding =
+        copy->padding != NULL ? copy->padding : memset(junk, ISM_UB_JUNK, sizeof junk);
     for (char *row = ub; row < ub + use.rows * use.pitch; row += use.pitch) {
         char *data = row + (size_t)copy->left * copy->width;
-        const void *element = copy->left + copy->right == 0 ? data : copy->padding;
+        const void *element = copy->left + copy->right == 0 ? data : padding;
         fill(row, data, element, copy->width);
         fill(data + copy->length, row + use.size, element, copy->width);
     }
@@ -176,7 +179,7 @@ void isomem_ub_copy(const char *call, const isomem_copy_t *copy)
         rows.source_stride = (ptrdiff_t)read.pitch;
     }
     if (copy->pipe == ISOMEM_PIPE_MTE3) {
-        move(call, ISM_PUT, src, (const char *)copy->dst.address, rows);
+        move(block, call, ISM_PUT, src, (const char *)copy->dst.address, rows);
         return;
     }
     const struct ism_ub_use write = rows_in_ub(call, copy, true);
@@ -186,7 +189,7 @@ void isomem_ub_copy(const char *call, const isomem_copy_t *copy)
         ism_copy_strided(dst, src, &rows);
         return;
     }
-    move(call, ISM_GET, dst + (size_t)copy->left * copy->width, src, rows);
+    move(block, call, ISM_GET, dst + (size_t)copy->left * copy->width, src, rows);
     if (write.size != copy->length)
         pad_rows(copy, dst, write);
 }

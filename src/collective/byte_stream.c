@@ -35,7 +35,7 @@ static struct byte_ring *ring_between(const struct ism_byte_streams *streams, in
 {
     const size_t offset =
         streams->rings.offset + (size_t)streams->job->place_of[from] * ring_size(streams);
-    return (void *)ism_place_pointer(streams->job, ism_place_at(ISM_REGION_HEAP, offset), to);
+    return (void *)(streams->job->regions[ISM_REGION_HEAP].mapped[to] + offset);
 }
 
 static size_t write_ring(struct ism_byte_streams *streams, const char *data, size_t size)

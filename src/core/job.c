@@ -181,7 +181,7 @@ static enum ism_status assemble(struct ism_job *job, const struct ism_job_config
         .program = image.identity + ism_race_checked(), /* checked PEs start differently */
         .second_heap = config->second_heap,
         .wants_network = config->wants_network && ism_network_is_built_in(),
-        .checks = job->settings.checks,
+        .checks = (uint8_t)job->settings.checks,
         .tracing = job->settings.trace_file[0] != '\0'};
     job->cann_classes = config->cann_classes;
     job->heap_grows = signature.heap_size == ISM_SIZE_UNSET;

@@ -130,7 +130,7 @@ void pshmem_team_destroy(shmem_team_t team)
     if (team == SHMEM_TEAM_INVALID)
         return;
     struct ism_osh_team *found = ism_osh_expect(&ism_osh_teams, ISM_CALLED, team);
-    if (team == SHMEM_TEAM_WORLD || team == SHMEM_TEAM_SHARED)
+    if (found == &ism_osh_predefined[0] || found == &ism_osh_predefined[1])
         ism_osh_fatal("%s: %s is predefined; destroy only teams that a split has made", ISM_CALLED,
                       team == SHMEM_TEAM_WORLD ? "SHMEM_TEAM_WORLD" : "SHMEM_TEAM_SHARED");
     if (found->pes != NULL) {

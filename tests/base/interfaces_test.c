@@ -54,7 +54,8 @@ static void filters_choose_in_their_order(void **state)
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         struct ism_interface_filter filter;
-        assert_int_equal(ism_interface_filter_parse("X", cases[i][0], false, host, &filter), ISM_OK);
+        assert_int_equal(ism_interface_filter_parse("X", cases[i][0], false, host, &filter),
+                         ISM_OK);
         char buffer[128];
         struct ism_text chosen = ism_text_over(buffer, sizeof buffer);
         for (int rank = 0; rank < ISM_MAX_PATTERNS; rank++)

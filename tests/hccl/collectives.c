@@ -54,9 +54,12 @@ static void release(char *memory, size_t size)
     X(INT8, int8_t, )                                                                              \
     X(INT16, int16_t, )                                                                            \
     X(INT32, int32_t, )                                                                            \
-    X(INT64, int64_t, ) X(UINT8, uint8_t, ) X(UINT16, uint16_t, ) X(UINT32, uint32_t, )            \
-        X(UINT64, uint64_t, ) X(FP32, float, ) X(FP64, double, )                                   \
-            X(FP16, uint16_t, ism_half_from_float) X(BFP16, uint16_t, ism_bfloat16_from_float)
+    X(INT64, int64_t, )                                                                            \
+    X(UINT8, uint8_t, )                                                                            \
+    X(UINT16, uint16_t, )                                                                          \
+    X(UINT32, uint32_t, )                                                                          \
+    X(UINT64, uint64_t, ) X(FP32, float, ) X(FP64, double, )                                       \
+        X(FP16, uint16_t, ism_half_from_float) X(BFP16, uint16_t, ism_bfloat16_from_float)
 
 /* Returns the type's size. */
 static size_t encode(char *place, HcclDataType type, int number)

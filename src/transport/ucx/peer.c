@@ -91,7 +91,7 @@ const char *ism_peer_adopt_worker_address(struct ism_net *net, struct ism_peer *
     if (peer->worker_address != NULL)
         return NULL;
     peer->worker_address = memcpy(ism_net_checked(net, malloc(size)), worker_address, size);
-    struct ism_link_end ours[ISM_MAX_LINKS];
+    struct ism_link_end ours[ISM_MAX_LINKS] = {0};
     struct ism_link_end theirs[ISM_MAX_LINKS];
     struct ism_link_pair pairs[ISM_MAX_LINKS];
     list_ends(net->worker_address, ours);

@@ -152,10 +152,10 @@ void ism_packet_rest(struct ism_packet *packet, bool sent)
 void ism_transfer_recall_loans(struct ism_transfer *transfer)
 {
     const struct ism_peer *peer = transfer->peer;
-    struct ism_packet *places[ISM_MAX_LINKS];
+    struct ism_packet *places[ISM_MAX_LINKS] = {0};
     for (unsigned i = 0; i < peer->n_usable && transfer->loans != 0; i++)
         places[i] = TAILQ_LAST(&peer->usable[i]->kept, ism_packet_list);
-    for (unsigned i = 0; transfer->loans != 0; i = (i + 1) % peer->n_usable) {
+    for (unsigned i = 0; transfer->loans != 0; i = i + 1 < peer->n_usable ? i + 1 : 0) {
         struct ism_packet *packet = places[i];
         if (packet == NULL)
             continue;
