@@ -300,12 +300,14 @@ enum ism_status ism_mailbox_post(struct ism_mailbox *mailbox, struct ism_letter 
     if ((size_t)mailbox->job->n_local > limit)
         return ism_error(ISM_ERR_LIMIT, "%s: this host has %d PEs, and the limit is %zu",
                          letter->call, mailbox->job->n_local, limit);
-    if (mailbox->failure != ISM_OK)
+    pthread_mutex_lock(&mailbox->lock);
+    if (mailbox->failure != ISM_OK) { /* the lists may hold letters that have been freed */
+        pthread_mutex_unlock(&mailbox->lock);
         return refuse_after_failure(letter, mailbox->failure);
+    }
     const int pe = letter->pe;
     letter->done = false;
     mailbox->n_open++;
-    pthread_mutex_lock(&mailbox->lock);
     if (letter->sends)
         TAILQ_INSERT_TAIL(&mailbox->peers[pe].sends, letter, link);
     else

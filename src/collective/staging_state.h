@@ -29,7 +29,7 @@ struct ism_staging {
     int most_local; /* the PEs of the fullest host */
     bool is_pair;   /* the job is two PEs of one host */
     unsigned turn;  /* the slot to fill next */
-    uint64_t n_calls;
+    _Atomic uint64_t n_calls;
     const void **operands; /* scratch, by PE */
     struct ism_message **messages;
 };

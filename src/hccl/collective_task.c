@@ -103,6 +103,8 @@ static HcclResult run_here(struct ism_comm *comm, const struct ism_staged_call *
                            struct ism_stream *stream)
 {
     const enum ism_status status = ism_staged_run(comm->staging, call);
+    comm->collectives_done++;
+    ism_event_signal_all(&comm->task_ended);
     if (status == ISM_OK)
         return HCCL_SUCCESS;
     note_failure(comm, status);
@@ -116,11 +118,13 @@ static HcclResult run_here(struct ism_comm *comm, const struct ism_staged_call *
 
 /* Waking the stream's thread takes longer than most collectives do. The caller may do the work
  * instead if nothing comes before it, and no other rank can keep it waiting. */
-static bool may_run_here(struct ism_comm *comm, const struct ism_staged_call *call,
-                         const struct ism_stream *stream)
+static bool take_turn_here(struct ism_comm *comm, const struct ism_staged_call *call,
+                           const struct ism_stream *stream)
 {
-    return ism_stream_is_idle(stream) && comm->collectives_done == comm->collectives_queued &&
-           ism_staging_all_ready(comm->staging, call);
+    uint64_t turn = comm->collectives_done;
+    return ism_stream_is_idle(stream) && comm->collectives_queued == turn &&
+           ism_staging_all_ready(comm->staging, call) &&
+           atomic_compare_exchange_strong(&comm->collectives_queued, &turn, turn + 1);
 }
 
 HcclResult ism_hccl_queue_collective(HcclComm handle, struct ism_comm *comm,
@@ -130,7 +134,7 @@ HcclResult ism_hccl_queue_collective(HcclComm handle, struct ism_comm *comm,
     const enum ism_status status = ism_stream_find(call->name, stream, &found);
     if (status != ISM_OK)
         return ism_hccl_result(status);
-    if (may_run_here(comm, call, found))
+    if (take_turn_here(comm, call, found))
         return run_here(comm, call, found);
     const size_t size = (call->n_dests + call->n_sources) * sizeof *call->dests;
     struct collective_task *task = ism_task_create(run_collective, sizeof *task + size);

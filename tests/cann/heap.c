@@ -1,5 +1,6 @@
 /* The two heaps. */
 #include "harness.h"
+#include "isomem.h"
 #include "shmem.h"
 
 /* What all PEs find together, one of them says. */
@@ -64,5 +65,8 @@ int main(int argc, char **argv)
     refusals();
     allocation(DEVICE_SIDE);
     allocation(HOST_SIDE);
+    isomem_heap_t heap;
+    CHECK_EQUAL(isomem_heap_query(&heap, sizeof heap), 0);
+    CHECK_EQUAL(heap.used, HEAP_SIZE); /* of the device side alone */
     return harness_close();
 }

@@ -1,4 +1,5 @@
 /* HCCL's collectives, sends and receives, against a model. */
+#include <pthread.h>
 #include <string.h>
 
 #include "base/compiler.h"
@@ -58,8 +59,9 @@ static void release(char *memory, size_t size)
     X(UINT8, uint8_t, )                                                                            \
     X(UINT16, uint16_t, )                                                                          \
     X(UINT32, uint32_t, )                                                                          \
-    X(UINT64, uint64_t, ) X(FP32, float, ) X(FP64, double, )                                       \
-        X(FP16, uint16_t, ism_half_from_float) X(BFP16, uint16_t, ism_bfloat16_from_float)
+    X(UINT64, uint64_t, )                                                                          \
+    X(FP32, float, ) X(FP64, double, ) X(FP16, uint16_t, ism_half_from_float)                      \
+        X(BFP16, uint16_t, ism_bfloat16_from_float)
 
 /* Returns the type's size. */
 static size_t encode(char *place, HcclDataType type, int number)
@@ -386,6 +388,31 @@ static void expect_sum(const int32_t *value, int32_t each)
 static void sum(int32_t *value, HcclComm on, aclrtStream queue)
 {
     OK(HcclAllReduce(value, value, 1, HCCL_DATA_TYPE_INT32, HCCL_REDUCE_SUM, on, queue));
+}
+
+/* All sums are alike, so any order of the threads' calls matches that of the other ranks. */
+static void *sum_repeatedly(void *queue)
+{
+    for (int i = 0; i < 300; i++) {
+        int32_t value = 7;
+        sum(&value, comm, queue);
+        OK(aclrtSynchronizeStream(queue));
+        expect_sum(&value, 7);
+    }
+    return NULL;
+}
+
+void part_collective_threads(void)
+{
+    begin();
+    aclrtStream other;
+    OK(aclrtCreateStream(&other));
+    pthread_t thread;
+    CHECK_EQUAL(pthread_create(&thread, NULL, sum_repeatedly, other), 0);
+    sum_repeatedly(stream);
+    CHECK_EQUAL(pthread_join(thread, NULL), 0);
+    OK(aclrtDestroyStream(other));
+    end();
 }
 
 void part_collective_order(void)

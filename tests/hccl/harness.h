@@ -14,7 +14,7 @@
     X(chips) X(several) X(lazy_buffer) X(failed_starts) X(stall) X(lost_rank) X(lost_root) \
     X(arguments) X(ranges) X(read_only) X(reductions) X(shared_sums) X(notifying) X(batches) \
     X(contexts) X(layers) X(captured) X(from_a_stream) X(rank_threads) \
-    X(collectives) X(large_collectives) X(collective_order) X(collective_mistakes) X(sub_comms)
+    X(collectives) X(large_collectives) X(collective_order) X(collective_threads) X(collective_mistakes) X(sub_comms)
 /* clang-format on */
 #define DECLARE_PART(name) void part_##name(void);
 PARTS(DECLARE_PART)

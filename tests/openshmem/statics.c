@@ -1,6 +1,7 @@
 /* statics HABIT: PE 1 does something legal with its static storage before shmem_init, which sharing
  * the globals must not disturb. Then every kind of access reaches them. Prints whether they are
  * mapped. */
+#include <acl/acl.h>
 #include <linux/futex.h>
 #include <pthread.h>
 #include <shmem.h>
@@ -109,6 +110,25 @@ static void *let_kernel_write(void *unused)
     return unused;
 }
 
+static void write_on_stream(void *unused)
+{
+    let_kernel_write(unused);
+}
+
+static void run_job_beside_stream(void)
+{
+    CHECK(aclInit(NULL) == ACL_SUCCESS && aclrtSetDevice(0) == ACL_SUCCESS);
+    CHECK_EQUAL(aclrtLaunchHostFunc(NULL, write_on_stream, NULL), ACL_SUCCESS);
+    while (stage != 1)
+        usleep(1000);
+    shmem_init();
+    stage = 2;
+    CHECK_EQUAL(aclrtSynchronizeStream(NULL), ACL_SUCCESS);
+    exchange();
+    shmem_finalize();
+    CHECK(aclrtResetDevice(0) == ACL_SUCCESS && aclFinalize() == ACL_SUCCESS);
+}
+
 static void guard_a_page(void)
 {
     memset(area, 1, sizeof area);
@@ -146,6 +166,8 @@ int main(int argc, char **argv)
         run_job_beside(sleep_without_signals, NULL);
     else if (strcmp(habit, "reader") == 0)
         run_job_beside(let_kernel_write, NULL);
+    else if (strcmp(habit, "stream") == 0)
+        run_job_beside_stream();
     else if (strcmp(habit, "other_stack") == 0)
         run_job_beside(sleep_on_global, &on_area);
     else if (strcmp(habit, "own_stack") == 0)

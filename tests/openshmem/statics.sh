@@ -27,6 +27,7 @@ case_sleeper() { ISOMEM_GLOBALS=shared is_mapped sleeper; }
 case_sleeper_that_may_be_late() { job sleeper; } # on a loaded machine it can count as running
 case_deaf_sleeper() { stays_private deaf_sleeper 'another thread'; }
 case_reader() { stays_private reader 'another thread was running'; }
+case_stream() { stays_private stream 'another thread was running'; }
 case_other_stack() { stays_private other_stack "(a thread's stack|another thread was running)"; }
 case_own_stack() { stays_private own_stack "a thread's stack"; }
 case_guard() { stays_private guard 'some of their pages were protected'; }

@@ -64,15 +64,26 @@ static bool inspect_sleep(struct surveyor *surveyor, int thread)
     return fields[STACK] != 0;
 }
 
+/* The threads of streams run the program's kernels and copies, so they count as the program's. */
+static bool is_own_thread(const char *name)
+{
+    static const char prefix[] = "isomem-";
+    static const char *const working_for_program[] = {"isomem-stream", "isomem-block",
+                                                      "isomem-copy"};
+    for (size_t i = 0; i < ISM_COUNT_OF(working_for_program); i++)
+        if (strcmp(name, working_for_program[i]) == 0)
+            return false;
+    return strncmp(name, prefix, strlen(prefix)) == 0;
+}
+
 static void inspect(int thread, void *context)
 {
-    static const char own_prefix[] = "isomem-";
     struct surveyor *surveyor = context;
     struct ism_thread_survey *found = &surveyor->found;
     struct ism_proc_stat stat;
     if (thread == ism_thread_id() || !ism_proc_stat(tasks, thread, &stat) || stat.is_zombie)
         return;
-    const bool is_ours = strncmp(stat.name, own_prefix, strlen(own_prefix)) == 0;
+    const bool is_ours = is_own_thread(stat.name);
     if (is_ours && !surveyor->image->holds_libc)
         return;
     const bool blocks = lists_fault(thread, "\nSigBlk:");

@@ -180,10 +180,12 @@ static void stand_by(struct ism_net *net)
     if (!application_polls(net))
         return;
     const uint64_t start = ism_now();
-    atomic_store(&net->alertness, ISM_STANDBY);
-    for (uint64_t waited = 0; polled_within(net, tick) && waited < longest_standby;
-         waited = ism_now() - start)
+    for (uint64_t waited = 0; waited < longest_standby; waited = ism_now() - start) {
+        atomic_store(&net->alertness, ISM_STANDBY); /* each time, since a waker overwrites it */
+        if (!polled_within(net, tick))
+            break;
         sleep_for(net, ism_min(ism_max(waited / 8, tick), longest_tick), false);
+    }
 }
 
 static bool arm(const struct ism_net *net)
