@@ -60,7 +60,8 @@ static void release(char *memory, size_t size)
     X(UINT16, uint16_t, )                                                                          \
     X(UINT32, uint32_t, )                                                                          \
     X(UINT64, uint64_t, )                                                                          \
-    X(FP32, float, ) X(FP64, double, ) X(FP16, uint16_t, ism_half_from_float)                      \
+    X(FP32, float, )                                                                               \
+    X(FP64, double, ) X(FP16, uint16_t, ism_half_from_float)                                       \
         X(BFP16, uint16_t, ism_bfloat16_from_float)
 
 /* Returns the type's size. */
@@ -393,12 +394,19 @@ static void sum(int32_t *value, HcclComm on, aclrtStream queue)
 /* All sums are alike, so any order of the threads' calls matches that of the other ranks. */
 static void *sum_repeatedly(void *queue)
 {
-    for (int i = 0; i < 300; i++) {
-        int32_t value = 7;
-        sum(&value, comm, queue);
+    const size_t count = 1 << 18; /* takes long enough for the other thread to come in */
+    int32_t *source = calloc(2 * count, sizeof *source);
+    CHECK(source != NULL);
+    int32_t *result = source + count;
+    for (int i = 0; i < 100; i++) {
+        source[count - 1] = 7;
+        result[count - 1] = 0;
+        OK(HcclAllReduce(source, result, count, HCCL_DATA_TYPE_INT32, HCCL_REDUCE_SUM, comm,
+                         queue));
         OK(aclrtSynchronizeStream(queue));
-        expect_sum(&value, 7);
+        expect_sum(&result[count - 1], 7);
     }
+    free(source);
     return NULL;
 }
 
