@@ -63,21 +63,32 @@ static enum ism_status exchange_small(const struct alltoall *all, struct ism_syn
     return status;
 }
 
-/* Two members gather the blocks that cross. Each then copies the one that stays. */
+/* Two members gather the blocks that cross, and each adds the one that stays. */
 static enum ism_status swap_blocks(const struct alltoall *all, struct ism_sync_request sync)
 {
     const char *source = all->buffers->source;
     const size_t own = (size_t)all->team->rank * all->block;
-    const struct ism_share share = {.part = source + all->block - own,
-                                    .size = all->block,
-                                    .offset = own,
-                                    .result = all->buffers->dest,
-                                    .total = 2 * all->block,
-                                    .is_for_others = true};
+    struct ism_share share = {.part = source + all->block - own,
+                              .size = all->block,
+                              .offset = own,
+                              .result = all->buffers->dest,
+                              .total = 2 * all->block,
+                              .substitute = source + own};
     sync.share = &share;
+    if (ism_sync_guards(all->team, all->block))
+        return ism_sync_exchange(all->team, &sync);
+
+    alignas(ISM_CACHE_LINE) char on_stack[ISM_LONG_PAYLOAD];
+    char *kept = all->block <= sizeof on_stack ? on_stack : malloc(all->block);
+    if (kept != NULL) {
+        share.substitute = memcpy(kept, source + own, all->block);
+    } else {
+        sync.failure = ism_memory_error("an all-to-all");
+        sync.share = NULL;
+    }
     const enum ism_status status = ism_sync_exchange(all->team, &sync);
-    if (status == ISM_OK)
-        ism_copy((char *)all->buffers->dest + own, source + own, all->block);
+    if (kept != on_stack)
+        free(kept);
     return status;
 }
 

@@ -1,5 +1,6 @@
 /* The sync, and its fastest form: that of a few members on one host. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/copy.h"
 #include "base/log.h"
@@ -76,14 +77,14 @@ ISM_INLINE void reduce_flat(const struct ism_team *team, const struct ism_share 
 ISM_INLINE void place_own_part(const struct ism_share *share, const void *own)
 {
     if (share->size != 0)
-        ism_copy((char *)share->result + share->offset, own, share->size);
+        ism_copy((char *)share->result + share->offset,
+                 share->substitute != NULL ? share->substitute : own, share->size);
 }
 
 ISM_INLINE void gather_flat(const struct ism_team *team, const struct ism_share *share,
                             const void *own)
 {
-    if (!share->is_for_others)
-        place_own_part(share, own);
+    place_own_part(share, own);
     for (int member = 0; member < team->n_local; member++) {
         if (member == team->local_rank)
             continue;
@@ -95,11 +96,9 @@ ISM_INLINE void gather_flat(const struct ism_team *team, const struct ism_share 
     }
 }
 
-ISM_INLINE struct ism_sync_result
-exchange_flat(struct ism_team *team, const struct ism_sync_request *sync, uint64_t digest)
+ISM_INLINE struct ism_sync_result await_flat(const struct ism_team *team,
+                                             const struct ism_sync_request *sync, uint64_t digest)
 {
-    alignas(ISM_SYNC_HEADER) char kept[ISM_SYNC_PAYLOAD];
-    const void *own = post_flat(team, sync, digest, kept);
     struct ism_sync_result verdict = {.failure = sync->failure};
     for (int member = 0; member < team->n_local; member++) {
         if (member == team->local_rank)
@@ -112,6 +111,15 @@ exchange_flat(struct ism_team *team, const struct ism_sync_request *sync, uint64
         if (ISM_UNLIKELY(message->failure > verdict.failure))
             verdict.failure = message->failure;
     }
+    return verdict;
+}
+
+ISM_INLINE struct ism_sync_result
+exchange_flat(struct ism_team *team, const struct ism_sync_request *sync, uint64_t digest)
+{
+    alignas(ISM_SYNC_HEADER) char kept[ISM_SYNC_PAYLOAD];
+    const void *own = post_flat(team, sync, digest, kept);
+    const struct ism_sync_result verdict = await_flat(team, sync, digest);
     const struct ism_share *share = sync->share;
     if (share == NULL || share->result == NULL || verdict.mismatch || verdict.failure != ISM_OK)
         return verdict;
@@ -122,9 +130,47 @@ exchange_flat(struct ism_team *team, const struct ism_sync_request *sync, uint64
     return verdict;
 }
 
+/* Each member writes its part to one baton and reads the other, and then they swap the two. So each
+ * writes the lines that it has just read, which spares it fetching them from the other's cache. */
+static ISM_NOINLINE struct ism_sync_result
+exchange_batons(struct ism_team *team, const struct ism_sync_request *sync, uint64_t digest)
+{
+    const struct ism_share *share = sync->share;
+    const size_t other_size = share->kernel != NULL ? share->size : share->total - share->size;
+    const bool guards = ism_sync_guards(team, ism_max(share->size, other_size));
+    alignas(ISM_CACHE_LINE) char kept[ISM_GUARDED_PART];
+    const void *own = share->part;
+    char *written = team->batons[0];
+    char *other = team->batons[1];
+    if (share->size != 0) {
+        ism_copy_for_reader(written, own, share->size);
+        own = guards ? own : memcpy(kept, own, share->size);
+    }
+    const struct ism_sync_request bare = {.call = sync->call};
+    const struct ism_sync_result verdict = exchange_flat(team, &bare, digest);
+    if (verdict.mismatch || verdict.failure != ISM_OK)
+        return verdict;
+    team->batons[0] = other;
+    team->batons[1] = written;
+
+    if (share->result != NULL)
+        place_own_part(share, own);
+    if (guards) /* it travels while the other's part is fetched */
+        (void)post_flat(team, &bare, digest, kept);
+    char *result = share->result;
+    const bool is_first = team->local_rank == 0;
+    if (result != NULL && share->kernel != NULL)
+        share->kernel(result, is_first ? result : other, is_first ? other : result, share->count);
+    else if (result != NULL)
+        ism_copy(result + (share->offset == 0 ? share->size : 0), other, other_size);
+    return guards ? await_flat(team, &bare, digest) : verdict;
+}
+
 ISM_INLINE struct ism_sync_result exchange(struct ism_team *team,
                                            const struct ism_sync_request *sync, uint64_t digest)
 {
+    if (sync->share != NULL && sync->share->total > ISM_SYNC_PAYLOAD && team->batons[0] != NULL)
+        return exchange_batons(team, sync, digest);
     if (ISM_LIKELY(team->shape == ISM_SHAPE_FLAT))
         return exchange_flat(team, sync, digest);
     if (team->shape == ISM_SHAPE_TREE)

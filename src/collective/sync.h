@@ -3,6 +3,7 @@
 #ifndef ISM_COLLECTIVE_SYNC_H
 #define ISM_COLLECTIVE_SYNC_H
 
+#include "base/numbers.h"
 #include "base/reduce.h"
 #include "collective/signature.h"
 #include "collective/team_state.h"
@@ -17,8 +18,10 @@ struct ism_share {
     void *result; /* NULL: not wanted here. It may be, or hold, the part */
     size_t total;
     ism_reduce_kernel *kernel;
-    size_t count;       /* for the kernel */
-    bool is_for_others; /* the part's place in this member's own result is left undefined */
+    size_t count; /* for the kernel */
+    /* Optional: takes the part's place in this member's own result. It is read after the others may
+     * have returned, unless the sync guards it. */
+    const void *substitute;
 };
 
 struct ism_sync_request {
@@ -39,6 +42,15 @@ enum ism_status ism_quiet_and_sync(struct ism_team *team, const struct ism_sync_
 enum ism_status ism_sync_again(struct ism_team *team, const char *call);
 enum ism_status ism_sync_on_host(struct ism_team *team, const char *call);
 
+/* A member that has its result may write to another's source at once, so a sync copies each part
+ * before it starts. With batons and a part of this size, a second sync is the cheaper guard. */
+#define ISM_GUARDED_PART (2 * ISM_KIB)
+
+static inline bool ism_sync_guards(const struct ism_team *team, size_t size)
+{
+    return team->batons[0] != NULL && size >= ISM_GUARDED_PART;
+}
+
 /* The most bytes that a sync's result can have, whatever its parts. With one member on each host it
  * can have more, at the price of an allocation. */
 static inline size_t ism_sync_capacity(const struct ism_team *team)
@@ -49,6 +61,8 @@ static inline size_t ism_sync_capacity(const struct ism_team *team)
 /* Whether a sync can carry parts of up to `size` bytes that add up to `total`. */
 static inline bool ism_sync_carries(const struct ism_team *team, size_t size, size_t total)
 {
+    if (team->batons[0] != NULL)
+        return size <= ISM_BATON;
     return (team->shape == ISM_SHAPE_FLAT ? size : total) <= team->capacity;
 }
 

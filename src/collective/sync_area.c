@@ -20,7 +20,7 @@ struct sync_area {
     struct ism_member_slot slots[];
 };
 
-/* Those of all PEs come first, and then the struct sync_area. */
+/* Those of all PEs come first, then the struct sync_area, and last the batons. */
 struct long_messages {
     union ism_long_sync_message by_parity[2];
 };
@@ -28,7 +28,12 @@ struct long_messages {
 size_t ism_sync_area_size(void)
 {
     return sizeof(struct long_messages) + sizeof(struct sync_area) +
-           SLOTS_PER_PE * sizeof(struct ism_member_slot);
+           SLOTS_PER_PE * sizeof(struct ism_member_slot) + ISM_BATON;
+}
+
+char *ism_batons(const struct ism_job *job)
+{
+    return (char *)job->sync_area + 2 * (ism_sync_area_size() - ISM_BATON);
 }
 
 void ism_team_area_lengthen(struct ism_job *job, struct ism_member *members, int count)

@@ -11,7 +11,8 @@ enum {
     ISM_LINE_PAIR = 2 * ISM_CACHE_LINE, /* CPUs prefetch the other line of a pair */
     ISM_SYNC_HEADER = 16,
     ISM_SYNC_PAYLOAD = 5 * ISM_LINE_PAIR - ISM_SYNC_HEADER,
-    ISM_LONG_PAYLOAD = 8192 /* in the world team, and where no member needs a slot */
+    ISM_LONG_PAYLOAD = 8192, /* in the world team, and where no member needs a slot */
+    ISM_BATON = 128 << 10    /* in a world team of two on one host */
 };
 
 /* What a member, or a group of members, has to say in one sync. Its payload follows it. */
@@ -85,6 +86,9 @@ enum ism_status ism_team_area_enter(struct ism_job *job, const char *call, uint6
 
 /* Gives the members long messages. There is one set, for the world team. */
 void ism_team_area_lengthen(struct ism_job *job, struct ism_member *members, int count);
+
+/* Two buffers of ISM_BATON bytes, for the world team of a host that has two PEs. */
+char *ism_batons(const struct ism_job *job);
 
 /* The last to leave gives the slots back. */
 void ism_team_area_leave(struct ism_job *job, struct ism_member *members, int count);

@@ -239,10 +239,12 @@ static void deliver(const struct ism_share *share, const struct summary *all)
 {
     size_t begin = all->heading.offset;
     size_t end = begin + all->size;
-    if (share->is_for_others && share->offset == begin)
+    if (share->substitute != NULL && share->offset == begin)
         begin += share->size;
-    else if (share->is_for_others && share->offset + share->size == end)
+    else if (share->substitute != NULL && share->offset + share->size == end)
         end = share->offset;
+    if (share->substitute != NULL)
+        ism_copy((char *)share->result + share->offset, share->substitute, share->size);
     if (begin < end && end <= share->total)
         ism_copy((char *)share->result + begin, all->payload + (begin - all->heading.offset),
                  end - begin);

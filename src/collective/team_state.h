@@ -42,6 +42,7 @@ struct ism_team {
     uint16_t *leaders; /* their ranks; NULL if the rank is the host's number */
     struct ism_triplet triplet;
     size_t capacity;           /* of a sync message's payload */
+    char *batons[2];           /* this member's and the other's; NULL if the team has none */
     struct ism_roster *roster; /* made on first use */
 
     uint64_t id; /* the same on all members; names the team area, and keys the messages */

@@ -47,6 +47,8 @@ static enum ism_status create_world(struct ism_job *job, struct ism_team **all)
         return status;
     ism_team_area_lengthen(job, world->all->members, job->n_local);
     world->all->capacity = ISM_LONG_PAYLOAD;
+    for (int i = 0; i < 2 && job->n_pes == 2 && job->n_local == 2; i++)
+        world->all->batons[i] = ism_batons(job) + (size_t)(i ^ job->pe) * ISM_BATON;
     *all = world->all;
     return ism_team_create(world, call, id_from(ORIGIN_HOST, (uint64_t)host), local, &world->host);
 }

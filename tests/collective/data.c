@@ -37,6 +37,7 @@ static void case_small(void)
                             message / n + 1,
                             ISM_SYNC_PAYLOAD,
                             ISM_SYNC_PAYLOAD + 1,
+                            ISM_GUARDED_PART,
                             message,
                             message + 1,
                             2000};
@@ -46,8 +47,8 @@ static void case_small(void)
 static void case_medium(void)
 {
     const size_t ring = 32 * ISM_KIB * (size_t)job.n_hosts;
-    const size_t sizes[] = {8193,     32 * ISM_KIB,  32 * ISM_KIB + 1, ring - 8,
-                            ring + 8, 128 * ISM_KIB, 200 * ISM_KIB};
+    const size_t sizes[] = {8193,     32 * ISM_KIB,  32 * ISM_KIB + 1,  ring - 8,
+                            ring + 8, 128 * ISM_KIB, 128 * ISM_KIB + 1, 200 * ISM_KIB};
     run_sizes(world, sizes, ISM_COUNT_OF(sizes), 512 * ISM_KIB, true);
 }
 
@@ -186,26 +187,29 @@ static void case_wrap(void)
 /* A member that has its result may at once write to the others' sources. */
 static void case_own_source(void)
 {
-    long *source = allocate(ISM_LONG_PAYLOAD),
+    long *source = allocate((size_t)job.n_pes * ISM_LONG_PAYLOAD),
          *dest = allocate((size_t)job.n_pes * ISM_LONG_PAYLOAD);
     const struct ism_call call = {.name = "put", .pe = (job.pe + 1) % job.n_pes};
     for (long round = 1; round <= 3000; round++) {
-        const size_t count = round % 2 == 0 ? 1 : 500;
+        const size_t count = (size_t[]){1, 100, 500}[round % 3];
+        /* In an all-to-all, the word ends the block that stays with its PE. */
+        const size_t word = (round % 4 == 3 ? (size_t)call.pe * count : 0) + count - 1;
         const struct ism_buffers buffers = {dest, source, count, sizeof *dest};
-        CHECK_OK(ism_put(&job, call, &source[count - 1], &round, 1, sizeof round));
+        CHECK_OK(ism_put(&job, call, &source[word], &round, 1, sizeof round));
         CHECK_OK(ism_barrier(world, "barrier"));
-        if (round % 3 == 0) {
+        if (round % 4 == 0) {
             CHECK_OK(ism_allreduce(world, "sum", &buffers, ISM_INT64, ISM_SUM));
             CHECK_EQUAL(dest[count - 1], round * job.n_pes);
-        } else if (round % 3 == 1) {
+        } else if (round % 4 == 1) {
             CHECK_OK(ism_broadcast(world, "broadcast", &buffers, 0, true));
             CHECK_EQUAL(dest[count - 1], round);
         } else {
-            CHECK_OK(ism_allgather(world, "gather", &buffers));
+            CHECK_OK(round % 4 == 2 ? ism_allgather(world, "gather", &buffers)
+                                    : ism_alltoall(world, "all-to-all", &buffers, 1, 1));
             CHECK_EQUAL(dest[(size_t)job.pe * count + count - 1], round);
         }
         const long spoiled = -1;
-        CHECK_OK(ism_put(&job, call, &source[count - 1], &spoiled, 1, sizeof spoiled));
+        CHECK_OK(ism_put(&job, call, &source[word], &spoiled, 1, sizeof spoiled));
         CHECK_OK(ism_fence(&job, "fence"));
     }
     release(dest);

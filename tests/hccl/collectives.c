@@ -61,8 +61,8 @@ static void release(char *memory, size_t size)
     X(UINT32, uint32_t, )                                                                          \
     X(UINT64, uint64_t, )                                                                          \
     X(FP32, float, )                                                                               \
-    X(FP64, double, ) X(FP16, uint16_t, ism_half_from_float)                                       \
-        X(BFP16, uint16_t, ism_bfloat16_from_float)
+    X(FP64, double, )                                                                              \
+    X(FP16, uint16_t, ism_half_from_float) X(BFP16, uint16_t, ism_bfloat16_from_float)
 
 /* Returns the type's size. */
 static size_t encode(char *place, HcclDataType type, int number)
