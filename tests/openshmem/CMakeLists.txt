@@ -57,8 +57,6 @@ suite_job(unchecked "rma memory random" PES 3 ENV ISOMEM_CHECKS=off)
 suite_job(private "rma atomics waits collectives reductions memory" PES 3 ENV ISOMEM_GLOBALS=private)
 suite_job(private "collectives reductions" PES 3 PER_HOST 2 ENV ISOMEM_GLOBALS=private)
 isomem_test_program(openshmem_statics statics.c)
-# For ACL's headers alone: that folder has a shmem.h too.
-target_compile_options(openshmem_statics PRIVATE -idirafter${PROJECT_SOURCE_DIR}/include/aclshmem)
 isomem_test(openshmem.statics COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/statics.sh LABELS sanitize)
 
 isomem_test_program(openshmem_constants constants.c)

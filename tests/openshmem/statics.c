@@ -1,7 +1,6 @@
 /* statics HABIT: PE 1 does something legal with its static storage before shmem_init, which sharing
  * the globals must not disturb. Then every kind of access reaches them. Prints whether they are
  * mapped. */
-#include <acl/acl.h>
 #include <linux/futex.h>
 #include <pthread.h>
 #include <shmem.h>
@@ -14,6 +13,12 @@
 #include <unistd.h>
 
 #include "support/check.h"
+
+/* ACL's headers lie beside another shmem.h. Each call returns 0 if it succeeds. */
+int aclInit(const char *config), aclFinalize(void);
+int aclrtSetDevice(int32_t device), aclrtResetDevice(int32_t device);
+int aclrtLaunchHostFunc(void *stream, void (*function)(void *), void *argument);
+int aclrtSynchronizeStream(void *stream);
 
 enum {
     PAGE = 65536, /* or a multiple of it */
@@ -117,16 +122,16 @@ static void write_on_stream(void *unused)
 
 static void run_job_beside_stream(void)
 {
-    CHECK(aclInit(NULL) == ACL_SUCCESS && aclrtSetDevice(0) == ACL_SUCCESS);
-    CHECK_EQUAL(aclrtLaunchHostFunc(NULL, write_on_stream, NULL), ACL_SUCCESS);
+    CHECK(aclInit(NULL) == 0 && aclrtSetDevice(0) == 0);
+    CHECK_EQUAL(aclrtLaunchHostFunc(NULL, write_on_stream, NULL), 0);
     while (stage != 1)
         usleep(1000);
     shmem_init();
     stage = 2;
-    CHECK_EQUAL(aclrtSynchronizeStream(NULL), ACL_SUCCESS);
+    CHECK_EQUAL(aclrtSynchronizeStream(NULL), 0);
     exchange();
     shmem_finalize();
-    CHECK(aclrtResetDevice(0) == ACL_SUCCESS && aclFinalize() == ACL_SUCCESS);
+    CHECK(aclrtResetDevice(0) == 0 && aclFinalize() == 0);
 }
 
 static void guard_a_page(void)

@@ -3,7 +3,12 @@
 #define ISM_TRANSPORT_UCX_LIBRARY_H
 
 #include <ucp/api/ucp.h>
+/* In recent versions this header uses two keywords that strict C11 lacks. */
+#define asm __asm__
+#define typeof __typeof__
 #include <ucs/debug/log_def.h>
+#undef asm
+#undef typeof
 
 #include "base/compiler.h"
 #include "base/dynamic.h"

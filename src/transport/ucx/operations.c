@@ -1,13 +1,15 @@
 /* Puts, gets and atomics. */
 #include "transport/ucx/internal.h"
 
-/* A call within this time of a lone operation could have shared its packet. */
-static const uint64_t prompt = 3 * ISM_MICROSECOND;
+/* A call could have shared a lone operation's packet if it follows within half the time that
+ * sending took, whatever the machine's speed. These bound that time. */
+static const uint64_t always_prompt = 3 * ISM_MICROSECOND;
+static const uint64_t never_prompt = 100 * ISM_MICROSECOND;
 
 void ism_net_note_follower(struct ism_net *net)
 {
     if (net->lone_at != 0)
-        net->expects_more = ism_now() - net->lone_at < prompt;
+        net->expects_more = ism_now() - net->lone_at < net->prompt;
     net->lone_at = 0;
 }
 
@@ -38,9 +40,11 @@ static void dispatch(struct ism_net *net, struct ism_endpoint *endpoint)
         ism_net_transmit(net);
         ism_net_alert(net, ISM_TICKING);
     } else {
+        const uint64_t began = ism_now();
         ism_endpoint_make_due(endpoint);
         ism_net_transmit(net);
         net->lone_at = ism_now();
+        net->prompt = ism_min(ism_max((net->lone_at - began) / 2, always_prompt), never_prompt);
     }
 }
 

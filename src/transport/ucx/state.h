@@ -355,6 +355,7 @@ struct ism_net {
     struct ism_buffer_pool pools[ISM_BUFFER_EXACT];
     bool expects_more; /* the last lone operation was promptly followed by another call */
     uint64_t lone_at;  /* when that one left */
+    uint64_t prompt;   /* how soon after it counts as promptly */
 
     struct ism_span *regions;
     size_t n_regions;
