@@ -33,8 +33,10 @@ static ISM_COLD void choose_limits(void)
     limits.wide_in_l1 = wide ? caches.first / 2 : 0;
     limits.wide_in_l2 = wide ? caches.second / 2 : 0;
     limits.beyond_l2 = caches.second / 4;
-    limits.string = (leaf[1] & fast_strings) != 0 ? caches.last / 2 : 0;
-    limits.cached = caches.last / 2;
+    /* A larger last cache than that is shared by dozens of cores. */
+    const size_t cached = ism_min(caches.last / 2, 16 * ISM_MIB);
+    limits.string = (leaf[1] & fast_strings) != 0 ? cached : 0;
+    limits.cached = cached;
 }
 
 static size_t bytes_to_next_line(const char *address)
@@ -77,6 +79,8 @@ static void copy_past_cache(char *dest, const char *source, size_t size)
     size_t at = bytes_to_next_line(dest);
     memcpy(dest, source, at);
     for (; at + ISM_CACHE_LINE <= size; at += ISM_CACHE_LINE) {
+        /* The CPU's own prefetcher stops at the end of each page. */
+        __builtin_prefetch(source + ism_min(at + 4 * ISM_KIB, size), 0, 2);
         const __m128i *from = (const __m128i *)(source + at);
         __m128i *to = (__m128i *)(dest + at);
         _mm_stream_si128(to, _mm_loadu_si128(from));
