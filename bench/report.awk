@@ -131,7 +131,7 @@ function fill_line(line, row, with_goal,    n, i, own) {
     for (i = 1; i <= (brief ? 1 : n_libraries); i++)
         grid[line, ++n] = line ? time_text(row, libraries[i]) : libraries[i]
     grid[line, ++n] = line ? ratio_text(fastest(row, "peer"), own) : "peer / isomem"
-    grid[line, ++n] = brief ? "" : line ? ratio_text(fastest(row, "mpi"), own) : "MPI / isomem"
+    grid[line, ++n] = line ? ratio_text(fastest(row, "mpi"), own) : "MPI / isomem"
     grid[line, ++n] = line ? ratio_text(own, fastest(row, "floor")) : "isomem / floor"
     grid[line, ++n] = !with_goal ? "" : line ? goal_text(row) : "Goal"
     return n

@@ -43,13 +43,13 @@ static const struct rule {
                               {PAIR, CACHE_SHARE, 50, ISM_ALGORITHM_PUSHED},
                               {0}},
     [ISM_KIND_ALLGATHER] =
-        (const struct rule[]){{PAIR | FEW, PART, 128 * ISM_KIB, ISM_ALGORITHM_IN_SYNC},
+        (const struct rule[]){{PAIR | FEW, PART, 32 * ISM_KIB, ISM_ALGORITHM_IN_SYNC},
                               {FAR_PAIR | SPREAD, ALL_PARTS, 128 * ISM_KIB, ISM_ALGORITHM_IN_SYNC},
                               {CLUSTERED, ALL_PARTS, 8 * ISM_KIB, ISM_ALGORITHM_IN_SYNC},
                               {ONE_HOST, CACHE_SHARE, 200, ISM_ALGORITHM_IN_PIECES},
                               {0}},
     [ISM_KIND_ALLTOALL] =
-        (const struct rule[]){{PAIR, PART, 128 * ISM_KIB, ISM_ALGORITHM_IN_SYNC},
+        (const struct rule[]){{PAIR, PART, 32 * ISM_KIB, ISM_ALGORITHM_IN_SYNC},
                               {FAR_PAIR, PART, 64 * ISM_KIB, ISM_ALGORITHM_IN_SYNC},
                               {FEW | HOSTS, ALL_PAIRS, 8 * ISM_KIB, ISM_ALGORITHM_IN_SYNC},
                               {CLUSTERED, PART, 2 * ISM_KIB, ISM_ALGORITHM_BY_HOST},
