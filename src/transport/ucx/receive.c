@@ -4,6 +4,8 @@
 #include "base/notify.h"
 #include "transport/ucx/internal.h"
 
+#define BULK_MIN (64 * ISM_KIB)
+
 /* Packets overtake each other when a stream changes its link; nor does UCX promise an order. */
 struct ism_early_packet {
     struct ism_early_packet *next;
@@ -26,11 +28,17 @@ ISM_INLINE char *locate(const struct ism_net *net, struct ism_place place, size_
     return offset < region->size && size <= region->size - offset ? region->base + offset : NULL;
 }
 
+/* Bulk transfers do not count: the progress thread would take turns with the program at them. */
+static void note_service(struct ism_net *net, size_t size)
+{
+    net->has_served |= size < BULK_MIN;
+}
+
 /* `source` may be used later only if it is too large for a batch, and so lies in a region. */
 static void reply(struct ism_endpoint *endpoint, const void *source, uint32_t size)
 {
     const struct ism_head head = {.record = {.kind = ISM_RECORD_REPLY, .size = size}};
-    endpoint->link->net->has_served = true;
+    note_service(endpoint->link->net, size);
     if (size > endpoint->link->small_max) {
         ism_endpoint_attach(endpoint, &head, source, NULL);
     } else {
@@ -219,7 +227,8 @@ static const char *apply_packet(struct ism_endpoint *endpoint, const char *heade
         return "it overlaps an earlier packet";
     }
     if (common.wants_ack != 0) {
-        endpoint->owes_header = endpoint->link->net->has_served = true;
+        endpoint->owes_header = true;
+        note_service(endpoint->link->net, size);
         ism_endpoint_make_due(endpoint);
     }
     return NULL;

@@ -370,7 +370,7 @@ struct ism_net {
     _Atomic uint64_t polled_at;
     unsigned stolen;       /* events that pollers took while the thread listened */
     uint64_t driven_at;    /* by the application */
-    bool has_served;       /* a peer has waited for an answer since then */
+    bool has_served;       /* a peer has waited for a small answer since then */
     atomic_int hand_overs; /* waits that will still end by handing the links to the thread */
 
     bool watching; /* something may be unacknowledged */
