@@ -1,5 +1,5 @@
-isomem_test_program(hccl_rank harness.c channels.c collectives.c communicators.c data.c mistakes.c operators.c
-  INTERNAL)
+isomem_test_program(hccl_rank harness.c channels.c collective_order.c collectives.c communicators.c
+  data.c mistakes.c operators.c sub_comms.c INTERNAL)
 target_include_directories(hccl_rank PRIVATE ${PROJECT_SOURCE_DIR}/include/aclshmem)
 
 # hccl_job(PART RANKS [PER_HOST K] [LABELS ...] [ENV ...]): a part of hccl_rank.

@@ -1,33 +1,31 @@
 /* HCCL's collectives, sends and receives, against a model. */
-#include <pthread.h>
+#include "hccl/collectives.h"
+
 #include <string.h>
 
 #include "base/compiler.h"
 #include "base/half.h"
 #include "base/numbers.h"
-#include "hccl/harness.h"
 
 enum {
     FENCE = 64, /* bytes after each buffer that no call may touch */
     UNTOUCHED = 0xa5
 };
 
-static HcclComm comm;
-static aclrtStream stream;
+HcclComm comm;
+aclrtStream stream;
 
-static void begin(void)
+void begin_collectives(void)
 {
     OK(aclrtCreateStream(&stream));
     comm = open_comm();
 }
 
-static void end(void)
+void end_collectives(void)
 {
     OK(HcclCommDestroy(comm));
     OK(aclrtDestroyStream(stream));
 }
-
-#define RUN(call) (OK(call), OK(aclrtSynchronizeStream(stream)))
 
 static char *allocate(size_t size)
 {
@@ -356,7 +354,7 @@ static void check_all_calls(size_t count, bool in_place)
 
 void part_collectives(void)
 {
-    begin();
+    begin_collectives();
     for (HcclDataType type = 0; type <= HCCL_DATA_TYPE_BFP16; type++)
         for (HcclReduceOp op = 0; op <= HCCL_REDUCE_MIN; op++)
             check_allreduce(reduction_of(type, op), 37, op % 2);
@@ -366,169 +364,19 @@ void part_collectives(void)
         check_all_calls(counts[i / 2], i % 2);
     check_accumulation(HCCL_DATA_TYPE_BFP16, 256, 5);
     check_accumulation(HCCL_DATA_TYPE_FP16, 2048, 150001);
-    end();
+    end_collectives();
 }
 
 /* More than the staging area holds, and than the network lets a sender run ahead. */
 void part_large_collectives(void)
 {
-    begin();
+    begin_collectives();
     check_allreduce(reduction_of(HCCL_DATA_TYPE_FP64, HCCL_REDUCE_MAX), 600001, true);
     check_accumulation(HCCL_DATA_TYPE_BFP16, 256, 1100001);
     check_allgather(800001, false);
     check_rooted(2200001);
     check_chain(6000001);
-    end();
-}
-
-static void expect_sum(const int32_t *value, int32_t each)
-{
-    CHECK_EQUAL(*value, each * (int32_t)n_ranks);
-}
-
-static void sum(int32_t *value, HcclComm on, aclrtStream queue)
-{
-    OK(HcclAllReduce(value, value, 1, HCCL_DATA_TYPE_INT32, HCCL_REDUCE_SUM, on, queue));
-}
-
-/* All sums are alike, so any order of the threads' calls matches that of the other ranks. */
-static void *sum_repeatedly(void *queue)
-{
-    const size_t count = 1 << 18; /* takes long enough for the other thread to come in */
-    int32_t *source = calloc(2 * count, sizeof *source);
-    CHECK(source != NULL);
-    int32_t *result = source + count;
-    for (int i = 0; i < 100; i++) {
-        source[count - 1] = 7;
-        result[count - 1] = 0;
-        OK(HcclAllReduce(source, result, count, HCCL_DATA_TYPE_INT32, HCCL_REDUCE_SUM, comm,
-                         queue));
-        OK(aclrtSynchronizeStream(queue));
-        expect_sum(&result[count - 1], 7);
-    }
-    free(source);
-    return NULL;
-}
-
-void part_collective_threads(void)
-{
-    begin();
-    aclrtStream other;
-    OK(aclrtCreateStream(&other));
-    pthread_t thread;
-    CHECK_EQUAL(pthread_create(&thread, NULL, sum_repeatedly, other), 0);
-    sum_repeatedly(stream);
-    CHECK_EQUAL(pthread_join(thread, NULL), 0);
-    OK(aclrtDestroyStream(other));
-    end();
-}
-
-void part_collective_order(void)
-{
-    begin();
-    aclrtStream other;
-    OK(aclrtCreateStream(&other));
-    /* Rank 0's calls return before the others have made theirs, and keep their order. */
-    int32_t values[20];
-    if (rank != 0)
-        meet();
-    for (int32_t i = 0; i < (int32_t)ISM_COUNT_OF(values); i++) {
-        values[i] = i;
-        sum(&values[i], comm, (i + rank) % 3 == 0 ? other : stream);
-    }
-    int32_t copy = 0;
-    OK(aclrtMemcpyAsync(&copy, 4, &values[1], 4, ACL_MEMCPY_HOST_TO_HOST,
-                        (1 + rank) % 3 == 0 ? other : stream));
-    if (rank == 0)
-        meet();
-    OK(aclrtSynchronizeStream(stream));
-    OK(aclrtSynchronizeStream(other));
-    for (int32_t i = 0; i < (int32_t)ISM_COUNT_OF(values); i++)
-        expect_sum(&values[i], i);
-    expect_sum(&copy, 1);
-
-    aclmdlRI graph;
-    int32_t value = 1;
-    OK(aclmdlRICaptureBegin(stream, ACL_MODEL_RI_CAPTURE_MODE_RELAXED));
-    sum(&value, comm, stream);
-    OK(aclmdlRICaptureEnd(stream, &graph));
-    CHECK_EQUAL(value, 1);
-    OK(aclmdlRIExecuteAsync(graph, stream));
-    RUN(aclmdlRIExecuteAsync(graph, stream));
-    expect_sum(&value, (int32_t)n_ranks);
-    OK(aclmdlRIDestroy(graph));
-
-    value = 7;
-    sum(&value, comm, other);
-    end(); /* runs what is queued */
-    expect_sum(&value, 7);
-    OK(aclrtDestroyStream(other));
-}
-
-void part_sub_comms(void)
-{
-    begin();
-    HcclCommConfig config;
-    HcclCommConfigInit(&config);
-    config.hcclBufferSize = 3;
-    uint32_t ranks[MOST_RANKS] = {0};
-    uint32_t size = 0;
-    uint32_t own = 0;
-    for (uint32_t i = n_ranks; i-- > 0;) {
-        own = i == rank ? size : own;
-        if (i % 2 == rank % 2)
-            ranks[size++] = i;
-    }
-    char name[COMM_NAME_MAX_LENGTH];
-    char expected[2 * COMM_NAME_MAX_LENGTH];
-    OK(HcclGetCommName(comm, name));
-    snprintf(expected, sizeof expected, "%s", name);
-    RUN(HcclBroadcast(name, sizeof name, HCCL_DATA_TYPE_INT8, 0, comm, stream));
-    CHECK(name[0] != '\0' && strcmp(name, expected) == 0);
-    snprintf(expected, sizeof expected, "%s_sub_5", name);
-
-    for (int round = 0; round < 2; round++) {
-        HcclComm half;
-        OK(HcclCreateSubCommConfig(&comm, size, ranks, 5, own, &config, &half));
-        OK(HcclGetCommName(half, name));
-        CHECK(strcmp(name, expected) == 0);
-        uint32_t gathered[MOST_RANKS] = {0};
-        RUN(HcclAllGather(&rank, gathered, 1, HCCL_DATA_TYPE_UINT32, half, stream));
-        CHECK(memcmp(gathered, ranks, sizeof ranks) == 0);
-        void *buffer;
-        uint64_t bytes;
-        OK(HcclGetHcclBuffer(half, &buffer, &bytes));
-        CHECK_EQUAL(bytes, 6 << 20);
-        OK(HcclCommDestroy(half));
-        snprintf(config.hcclCommName, sizeof config.hcclCommName, "mine");
-        snprintf(expected, sizeof expected, "mine");
-    }
-
-    HcclComm none = NULL;
-    OK(HcclCreateSubCommConfig(&comm, 0, NULL, HCCL_INVALID_SUBCOMM_ID, 0, &config, &none));
-    REFUSED(HcclCreateSubCommConfig(&comm, 2, (uint32_t[]){rank, rank}, 1, 0, &config, &none),
-            HCCL_E_PARA, "is listed twice");
-    REFUSED(HcclCreateSubCommConfig(&comm, 1, &next, 1, 0, &config, &none), HCCL_E_PARA,
-            "entry 0 of the list is rank");
-    REFUSED(HcclCreateSubCommConfig(&comm, 1, &n_ranks, 1, 0, &config, &none), HCCL_E_PARA,
-            "the listed rank is");
-    REFUSED(HcclCreateSubCommConfig(&comm, 1, &rank, 1, 0, &(HcclCommConfig){0}, &none),
-            HCCL_E_PARA, "call HcclCommConfigInit");
-    if (rank == 0) {
-        set_timeout(comm, 50);
-        REFUSED(HcclCreateSubCommConfig(&comm, 2, (uint32_t[]){1, 0}, 1, 1, &config, &none),
-                HCCL_E_TIMEOUT, "rank 1 has not made the call");
-    }
-    CHECK(none == NULL);
-
-    HcclRootInfo info;
-    HcclComm named;
-    share_root_info(0, &info);
-    OK(HcclCommInitRootInfoConfig(n_ranks, &info, rank, &config, &named));
-    OK(HcclGetCommName(named, name));
-    CHECK(strcmp(name, "mine") == 0);
-    OK(HcclCommDestroy(named));
-    end();
+    end_collectives();
 }
 
 /* The stream fails on every rank, rank 0 says why, and the communicator goes on working. */
@@ -586,7 +434,7 @@ static void check_disagreements(char *a, char *b)
 
 void part_collective_mistakes(void)
 {
-    begin();
+    begin_collectives();
     const size_t size = 8 << 20;
     char *a = allocate(size);
     char *b = allocate(size);
@@ -621,7 +469,7 @@ void part_collective_mistakes(void)
         CHECK(aclrtSynchronizeStream(stream) != ACL_SUCCESS);
         expect_message("PE 1 has left without the matching send", __FILE__, __LINE__);
     }
-    end();
+    end_collectives();
     release(a, size);
     release(b, size);
 }
