@@ -33,9 +33,10 @@ extern ISM_HIDDEN struct ism_ucx {
 
 } ism_ucx;
 
-/* The most data in one packet: what UCX sends as one fragment. */
+/* The most data in one packet: what UCX sends as one fragment. The kernel moves TCP in buffers of
+ * a little under 64 KiB. A packet fills three, and leaves no scrap that would cost a fourth. */
 enum {
-    ISM_TCP_PACKET = 256 << 10,
+    ISM_TCP_PACKET = 190 << 10,
     ISM_RDMA_PACKET = 8000
 };
 
