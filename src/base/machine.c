@@ -75,6 +75,16 @@ struct ism_caches ism_caches(void)
                                cache_size("index3/size", 32 * ISM_MIB)};
 }
 
+/* By the maker, since a virtual machine is told that all its cores share one cache. */
+bool ism_has_chiplets(void)
+{
+#ifdef __x86_64__
+    return __builtin_cpu_is("amd");
+#else
+    return false;
+#endif
+}
+
 static const struct cgroup_version {
     const char *marker; /* precedes the group's path in /proc/self/cgroup */
     const char *root;

@@ -1,6 +1,7 @@
 /* The limits come from bench/compare.sh; docs/collectives.md explains the algorithms. */
 #include "collective/algorithm.h"
 
+#include "base/machine.h"
 #include "base/numbers.h"
 #include "collective/roster.h"
 
@@ -15,6 +16,7 @@ enum layout {
     SPREAD = 1 << 4,    /* more, and one on each host */
     CLUSTERED = 1 << 5, /* several hosts, some with several members */
     NO_CUBE = 1 << 6,   /* besides: the number of hosts is no power of two */
+    CHIPLETS = 1 << 7,  /* besides PAIR: the two may share no cache, which makes writes dear */
     ONE_HOST = PAIR | FEW | MANY,
     HOSTS = FAR_PAIR | SPREAD | CLUSTERED
 };
@@ -44,13 +46,14 @@ static const struct rule {
                               {0}},
     [ISM_KIND_ALLGATHER] =
         (const struct rule[]){{PAIR | FEW, PART, 32 * ISM_KIB, ISM_ALGORITHM_IN_SYNC},
+                              {CHIPLETS, PART, 64 * ISM_KIB, ISM_ALGORITHM_IN_SYNC},
                               {FAR_PAIR | SPREAD, ALL_PARTS, 128 * ISM_KIB, ISM_ALGORITHM_IN_SYNC},
                               {CLUSTERED, ALL_PARTS, 8 * ISM_KIB, ISM_ALGORITHM_IN_SYNC},
                               {ONE_HOST, CACHE_SHARE, 200, ISM_ALGORITHM_IN_PIECES},
                               {0}},
     [ISM_KIND_ALLTOALL] =
         (const struct rule[]){{PAIR, PART, 32 * ISM_KIB, ISM_ALGORITHM_IN_SYNC},
-                              {FAR_PAIR, PART, 64 * ISM_KIB, ISM_ALGORITHM_IN_SYNC},
+                              {CHIPLETS | FAR_PAIR, PART, 64 * ISM_KIB, ISM_ALGORITHM_IN_SYNC},
                               {FEW | HOSTS, ALL_PAIRS, 8 * ISM_KIB, ISM_ALGORITHM_IN_SYNC},
                               {CLUSTERED, PART, 2 * ISM_KIB, ISM_ALGORITHM_BY_HOST},
                               {0}},
@@ -65,14 +68,17 @@ static const struct rule {
                               {NO_CUBE, ANY, 0, ISM_ALGORITHM_RING},
                               {HOSTS, ANY, 0, ISM_ALGORITHM_HALVING},
                               {PAIR, PART, 256 * ISM_KIB, ISM_ALGORITHM_STAGED},
+                              {CHIPLETS, PART, 2 * ISM_MIB, ISM_ALGORITHM_STAGED},
                               {0}},
 };
 
 static unsigned layout_of(const struct ism_team *team)
 {
     const int size = team->triplet.size;
+    if (team->n_hosts == 1 && size == 2)
+        return ism_has_chiplets() ? PAIR | CHIPLETS : PAIR;
     if (team->n_hosts == 1)
-        return size == 2 ? PAIR : team->shape == ISM_SHAPE_FLAT ? FEW : MANY;
+        return team->shape == ISM_SHAPE_FLAT ? FEW : MANY;
     const unsigned cube = (team->n_hosts & (team->n_hosts - 1)) != 0 ? NO_CUBE : 0;
     return cube | (size == 2 ? FAR_PAIR : team->n_hosts == size ? SPREAD : CLUSTERED);
 }

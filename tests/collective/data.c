@@ -47,8 +47,9 @@ static void case_small(void)
 static void case_medium(void)
 {
     const size_t ring = 32 * ISM_KIB * (size_t)job.n_hosts;
-    const size_t sizes[] = {8193,     32 * ISM_KIB,  32 * ISM_KIB + 1,  ring - 8,
-                            ring + 8, 128 * ISM_KIB, 128 * ISM_KIB + 1, 200 * ISM_KIB};
+    const size_t sizes[] = {
+        8193,     32 * ISM_KIB, 32 * ISM_KIB + 1, 64 * ISM_KIB,      64 * ISM_KIB + 1,
+        ring - 8, ring + 8,     128 * ISM_KIB,    128 * ISM_KIB + 1, 200 * ISM_KIB};
     run_sizes(world, sizes, ISM_COUNT_OF(sizes), 512 * ISM_KIB, true);
 }
 
