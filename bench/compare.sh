@@ -19,6 +19,8 @@ Usage: bench/compare.sh BUILD_DIR [OPTION...]
   --transport LIST   Some of host, tcp and busy (one host, beside a busy process)
   --rounds N         Times that each library takes its turn (3)
   --seconds S        Time for each case and size in a round (0.05; ten times that past 2 PEs)
+  --round-trip NS    For a virtual machine whose cores move: a turn counts only if the floor's
+                     pingpong takes about NS nanoseconds before and after it, or else is repeated
   --peer [NAME=]DIR  A further OpenSHMEM, with DIR/bin/oshcc and DIR/bin/oshrun; repeatable
   --mpi [NAME=]DIR   A further MPI, with DIR/bin/mpicc and DIR/bin/mpiexec; repeatable
   --only LIST        Some of own, floor, peer and mpi
@@ -36,7 +38,7 @@ isolate "$@"
 shift
 declare -A option=([suite]="goals,sweep,kernels,crowd" [cases]="" [pes]=2 [transport]="" [rounds]=3
     [seconds]=0.05 [only]="own,floor,peer,mpi" [csv]=$build/bench/measurements.csv [from]="" [svg]=""
-    [page]="")
+    [page]="" [round-trip]="")
 peers=() mpis=()
 while (($#)); do
     [[ $1 != -h && $1 != --help ]] || use_build "$1"
@@ -65,6 +67,7 @@ need_list transport 'host|tcp|busy'
 need_list only 'own|floor|peer|mpi'
 need_count --rounds "${option[rounds]}"
 need_count --pes "${option[pes]}"
+[[ -z ${option[round-trip]} ]] || need_count --round-trip "${option[round-trip]}"
 ((option[pes] > 1)) || die "--pes must be at least 2"
 if [[ ! ${option[seconds]} =~ ^[0-9]{0,2}\.?[0-9]+$ || ${option[seconds]} != *[1-9]* ]]; then
     die "--seconds takes a number above 0, not \"${option[seconds]}\""
@@ -169,12 +172,32 @@ run_torch_jobs() {
     for library in isomem gloo; do
         [[ $library == isomem ]] && role=own || role=peer
         chosen only "$role" || continue
-        rm -f "$scratch/store"
         record "$library" "$role" "$1" "$2" torch timeout --foreground -k 5 600 \
             env "PYTHONPATH=$build/python" GLOO_SOCKET_IFNAME=lo "${launcher[@]}" \
             "${PYTHON:-/usr/bin/python3}" "$bench/torch/all_reduce.py" "$scratch/store" "$library" \
             "${option[seconds]}" "${requests[@]#torch_}"
     done
+}
+
+# cores_are_in_place SETTING: whether --round-trip holds, within a factor of 1.5. Sets $round_trip.
+cores_are_in_place() {
+    local wanted=${option[round-trip]}
+    [[ -n $wanted && $1 != busy ]] || return 0
+    round_trip=$("$work/floor" --seconds "${option[seconds]}" pingpong |
+        sed -En 's/^pingpong,.*,([0-9]+)[.0-9]*$/\1/p')
+    ((3 * round_trip >= 2 * wanted && 2 * round_trip <= 3 * wanted))
+}
+
+# take_turn SETTING COMMAND...: leaves its output in $scratch, and returns its status.
+take_turn() {
+    local try round_trip
+    for ((try = 0; try < 5000; try++)); do
+        cores_are_in_place "$1" || continue
+        rm -f "$scratch/store" # PyTorch's
+        "${@:2}" </dev/null >"$scratch/out" 2>"$scratch/err" || return
+        ! cores_are_in_place "$1" || return 0
+    done
+    die "--round-trip ${option[round-trip]}: the cores keep another distance, now $round_trip ns"
 }
 
 # record LIBRARY ROLE SETTING PES KIND COMMAND...
@@ -183,10 +206,10 @@ record() {
     [[ ! $kind =~ ^(ascendc|hccl|torch)$ ]] || prefix=${kind}_
     echo "round $round of ${option[rounds]}: $library, $setting, $pes PEs, $kind" >&2
     if [[ $kind == start ]]; then
-        time_start "$pes" "${command[@]}"
+        take_turn "$setting" time_start "$pes" "${command[@]}"
     else
-        "${command[@]}"
-    fi </dev/null >"$scratch/out" 2>"$scratch/err" || result=$?
+        take_turn "$setting" "${command[@]}"
+    fi || result=$?
     sed -En "s/^[a-z0-9_]+,[0-9]+,[0-9]+,[0-9.]+$/$setting,$library,$role,$prefix&/p" \
         "$scratch/out" >>"$csv"
     ((result)) || return 0
@@ -209,11 +232,13 @@ measure() {
         build_library "$library" || die "cannot build the benchmark for $library"
         built+=("$library")
     done
+    [[ -z ${option[round-trip]} ]] || build_library floor || die "cannot build the floor"
     mapfile -t jobs < <(plan_jobs)
     ((${#jobs[@]} && ${#built[@]})) || die "these options leave nothing to measure"
     [[ ${jobs[*]} != *" ascendc "* ]] || build_ascendc || die "cannot build the AscendC benchmark"
+    local note=${option[round-trip]:+; round trip between cores: about ${option[round-trip]} ns}
     printf '# %s\nsetting,library,role,case,size,pes,nanoseconds\n' \
-        "$(hardware); rounds: ${option[rounds]}." >"$csv"
+        "$(hardware)$note; rounds: ${option[rounds]}." >"$csv"
     for ((round = 1; round <= option[rounds]; round++)); do
         for job in "${jobs[@]}"; do
             read -ra words <<<"$job"

@@ -6,6 +6,7 @@ isomem_test(bench.checks COMMAND ${here}/checks.sh ENV FAULTY_BENCH=$<TARGET_FIL
 
 isomem_test(bench.report COMMAND ${here}/compare.sh report mpi_goal time_goal means page mistakes)
 isomem_test(bench.ascendc COMMAND ${here}/compare.sh ascendc LABELS slow)
+isomem_test(bench.round_trip COMMAND ${here}/compare.sh round_trip LABELS slow TIMEOUT 120)
 if(ISM_HAVE_UCX)
   isomem_test(bench.every_library COMMAND ${here}/compare.sh every_library LABELS slow TIMEOUT 300)
   isomem_test(bench.scripts COMMAND ${here}/scripts.sh LABELS slow)

@@ -118,12 +118,44 @@ case_page() {
 case_mistakes() {
     local arguments
     for arguments in "--rounds 0" "--transport udp" "--suite all" "--seconds x" "--pes 1" \
-        "--peer nowhere" "--mpi nowhere" "--page none.md" "--frobnicate 1" "--rounds"; do
+        "--peer nowhere" "--mpi nowhere" "--page none.md" "--frobnicate 1" "--rounds" \
+        "--round-trip 1us"; do
         read -ra arguments <<<"$arguments"
         compare "${arguments[@]}"
         expect_status 2
         expect err "^compare.sh: .*(${arguments[0]}|none.md)"
     done
+}
+
+# A compiler whose every program is a floor that reads its round trips from a list. Its other case
+# reports how often it has run.
+made_up_floor() {
+    printf '%s\n' "$@" >round-trips
+    cat >floor <<'SCRIPT'
+#!/bin/sh
+case $* in
+--list) echo g ;;
+*pingpong) read -r time <round-trips && echo "pingpong,0,2,$time.5"
+    [ "$time" = 900 ] || sed -i 1d round-trips ;;
+*) echo >>turns && echo "g,0,2,$(wc -l <turns)" ;;
+esac
+SCRIPT
+    # shellcheck disable=SC2016 # for that script to expand
+    printf '%s\n' '#!/bin/sh' 'while [ "$1" != -o ]; do shift; done' 'cp floor "$2"' >made-up-cc
+    chmod +x floor made-up-cc
+}
+
+case_round_trip() {
+    local options=(--only floor --transport host --cases g --rounds 2 --round-trip 150 --csv all.csv)
+    made_up_floor 500 99 140 226 100 225 150 150
+    CC=./made-up-cc compare "${options[@]}"
+    expect_status 0
+    [[ $(grep '^host' all.csv | cut -d, -f7 | xargs) == '2 3' ]] || fail "the wrong turns counted"
+    expect out 'round trip between cores: about 150 ns'
+    made_up_floor 900
+    CC=./made-up-cc compare "${options[@]}"
+    expect_status 2
+    expect err '^compare.sh: --round-trip 150: .* now 900 ns'
 }
 
 case_every_library() {
