@@ -27,7 +27,7 @@ struct ism_caches {
 };
 struct ism_caches ism_caches(void);
 
-/* Whether the cores come in groups, each with a last cache of its own. The same for all cores. */
+/* Whether the cores come in groups, each with a last cache of its own. */
 bool ism_has_chiplets(void);
 
 /* Raises the soft limit on descriptors, as far as the hard one lets it. */

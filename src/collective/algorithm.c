@@ -1,7 +1,6 @@
 /* The limits come from bench/compare.sh; docs/collectives.md explains the algorithms. */
 #include "collective/algorithm.h"
 
-#include "base/machine.h"
 #include "base/numbers.h"
 #include "collective/roster.h"
 
@@ -76,7 +75,7 @@ static unsigned layout_of(const struct ism_team *team)
 {
     const int size = team->triplet.size;
     if (team->n_hosts == 1 && size == 2)
-        return ism_has_chiplets() ? PAIR | CHIPLETS : PAIR;
+        return team->world->has_chiplets ? PAIR | CHIPLETS : PAIR;
     if (team->n_hosts == 1)
         return team->shape == ISM_SHAPE_FLAT ? FEW : MANY;
     const unsigned cube = (team->n_hosts & (team->n_hosts - 1)) != 0 ? NO_CUBE : 0;

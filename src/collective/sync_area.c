@@ -1,6 +1,7 @@
 #include "collective/sync_area.h"
 
 #include "base/log.h"
+#include "base/machine.h"
 #include "collective/team.h"
 
 enum {
@@ -13,6 +14,8 @@ enum {
 /* All zero at first. Slots are handed out from the front, so only those in use take memory. */
 struct sync_area {
     atomic_bool locked;
+    bool knows_processor;
+    bool has_chiplets;
     uint32_t slots_touched;
     uint32_t slots_taken;
     uint32_t free_slot;
@@ -64,6 +67,17 @@ static struct sync_area *lock_sync_area(struct ism_job *job, const char *call)
 static void unlock_sync_area(struct sync_area *sync_area)
 {
     atomic_store_explicit(&sync_area->locked, false, memory_order_release);
+}
+
+bool ism_host_has_chiplets(struct ism_job *job, const char *call)
+{
+    struct sync_area *sync_area = lock_sync_area(job, call);
+    if (!sync_area->knows_processor)
+        sync_area->has_chiplets = ism_has_chiplets();
+    sync_area->knows_processor = true;
+    const bool has_chiplets = sync_area->has_chiplets;
+    unlock_sync_area(sync_area);
+    return has_chiplets;
 }
 
 /* The link that leads to the team area, or the empty one at the end of its bucket. */

@@ -80,6 +80,10 @@ struct ism_member {
 /* What each local PE adds to the sync area. */
 size_t ism_sync_area_size(void);
 
+/* The first PE to ask answers for its host. All must choose the same algorithm, and one that runs
+ * under Valgrind sees another processor. */
+bool ism_host_has_chiplets(struct ism_job *job, const char *call);
+
 /* Finds or makes the team area, and fills in the slots of its `count` members. */
 enum ism_status ism_team_area_enter(struct ism_job *job, const char *call, uint64_t team_id,
                                     struct ism_member *members, int count);

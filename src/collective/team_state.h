@@ -63,6 +63,7 @@ struct ism_world {
     struct ism_team *all;
     struct ism_team *host;
     size_t core_cache;    /* bytes in the largest cache that a core has to itself */
+    bool has_chiplets;    /* the same on all PEs of this host */
     pthread_mutex_t lock; /* guards the two lists */
     struct ism_team_list split;
     struct ism_team_list borrowed; /* the last one used comes first */

@@ -41,6 +41,7 @@ static enum ism_status create_world(struct ism_job *job, struct ism_team **all)
     }
     const struct ism_triplet everyone = {.stride = 1, .size = job->n_pes};
     const char *call = "the start of the job";
+    world->has_chiplets = ism_host_has_chiplets(job, call);
     const enum ism_status status =
         ism_team_create(world, call, id_from(ORIGIN_ALL, 0), everyone, &world->all);
     if (status != ISM_OK)

@@ -1,10 +1,21 @@
 /* The data collectives give the right bytes, at every size at which the algorithm changes. */
 #include <pthread.h>
+#include <stdlib.h>
 #include <string.h>
 
+#include "base/machine.h"
 #include "base/numbers.h"
 #include "collective/model.h"
 #include "core/operation.h"
+
+__typeof__(ism_has_chiplets) __real_ism_has_chiplets, __wrap_ism_has_chiplets;
+
+/* CHIPLETS holds each PE's answer as a digit, so that any machine tests both sets of limits. */
+bool __wrap_ism_has_chiplets(void)
+{
+    const char *answers = getenv("CHIPLETS");
+    return answers != NULL ? answers[job.pe] == '1' : __real_ism_has_chiplets();
+}
 
 static void run_sizes(struct ism_team *team, const size_t *sizes, size_t count, size_t capacity,
                       bool every_placing)
