@@ -42,7 +42,7 @@
     X("ISOMEM_PES_PER_HOST", pes_per_host, number, "", "1..16384", \
       "Treat each run of this many PEs as a host, so that one machine exercises the network path") \
     X("ISOMEM_LINKS", links, text, "", "", \
-      "Network devices to use, as dev[=weight],... Unset: the RDMA devices, else the one that reaches PE 0") \
+      "Network devices to use, as dev[=weight],... Unset: RDMA devices, else those to the other hosts") \
     X("ISOMEM_GID_INDEX", gid_index, number, "", "0..255", \
       "RoCE GID index. Unset, it is found") \
     X("ISOMEM_REQUIRE_RDMA", require_rdma, switch, "off", "", \
