@@ -117,6 +117,7 @@ plan_jobs() {
 }
 
 # time_start PES COMMAND...: the best of five runs, or of as many as fit in two seconds.
+# shellcheck disable=SC2317 # take_turn calls it
 time_start() {
     local pes=$1 run began took best=0 total=0
     for ((run = 0; run < 5 && total < 2000000; run++)); do
