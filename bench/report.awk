@@ -1,5 +1,5 @@
 # Turns measurements into Markdown tables. With -v brief=1 they hold the goals alone, with -v table=1
-# every median comes as CSV, and with -v plot=1 come the samples of the plot.
+# every library's times come as CSV, and with -v plot=1 come the samples of the plot.
 # Input: goals.txt, then CSV of setting,library,role,case,size,pes,nanoseconds with a line for each
 # round. A role is own, floor, peer or mpi.
 
@@ -50,16 +50,14 @@ split($0, field, ",") == 7 && field[7] + 0 > 0 {
     times[cell, i] = field[7] + 0
 }
 
-# 0 if there is none.
-function median(row, library,    cell, n) {
-    cell = row SUBSEP library
-    n = rounds[cell] + 0
-    return n ? (times[cell, int((n + 1) / 2)] + times[cell, int(n / 2) + 1]) / 2 : 0
+# Noise only adds time, and lasts for whole turns, so the best round counts. 0 if there is none.
+function best_time(row, library) {
+    return times[row, library, 1] + 0
 }
 
 function fastest(row, wanted,    i, time, best) {
     for (i = 1; i <= n_libraries; i++) {
-        time = role[libraries[i]] == wanted ? median(row, libraries[i]) : 0
+        time = role[libraries[i]] == wanted ? best_time(row, libraries[i]) : 0
         if (time && (!best || time < best))
             best = time
     }
@@ -77,14 +75,14 @@ function scaled(value, step, names,    units, n, i) {
     return (step == 1024 ? sprintf("%.4g", value) : digits(value)) " " units[i]
 }
 
-function time_text(row, library,    cell, middle, text) {
+function time_text(row, library,    cell, best, text) {
     cell = row SUBSEP library
-    middle = median(row, library)
-    if (!middle)
+    best = best_time(row, library)
+    if (!best)
         return ""
-    text = scaled(middle, 1000, "ns µs ms s")
+    text = scaled(best, 1000, "ns µs ms s")
     if (rounds[cell] > 1)
-        text = text sprintf(" ±%.0f%%", 50 * (times[cell, rounds[cell]] - times[cell, 1]) / middle)
+        text = text sprintf(" +%.0f%%", 100 * (times[cell, rounds[cell]] - best) / best)
     return text
 }
 
@@ -139,7 +137,7 @@ function fill_line(line, row, with_goal,    n, i, own) {
 
 # Some awks count bytes, and others characters.
 function width_of(text) {
-    gsub(/µ|±/, "x", text)
+    gsub(/µ/, "x", text)
     return length(text)
 }
 
@@ -231,15 +229,16 @@ function print_means(setting,    line, name, i, row, ratio, columns, count, unkn
            judge(least, least_goal[setting], !unknown)
 }
 
-function print_medians(    i, j, part, cell) {
+function print_times(    i, j, part, cell, n) {
     print "setting,case,size,pes,library,median_ns,least_ns,most_ns"
     for (i = 1; i <= n_rows; i++) {
         split(rows[i], part, SUBSEP)
         for (j = 1; j <= n_libraries; j++) {
             cell = rows[i] SUBSEP libraries[j]
-            if (median(rows[i], libraries[j]))
+            if ((n = rounds[cell]))
                 printf "%s,%s,%d,%d,%s,%.1f,%.1f,%.1f\n", part[1], part[2], part[3], part[4], libraries[j],
-                       median(rows[i], libraries[j]), times[cell, 1], times[cell, rounds[cell]]
+                       (times[cell, int((n + 1) / 2)] + times[cell, int(n / 2) + 1]) / 2,
+                       times[cell, 1], times[cell, n]
         }
     }
 }
@@ -248,7 +247,7 @@ function print_panel(setting, name, kind, title,    i, j, part, time) {
     for (j = 1; j <= n_libraries; j++) {
         for (i = 1; i <= n_rows; i++) {
             split(rows[i], part, SUBSEP)
-            time = median(rows[i], libraries[j])
+            time = best_time(rows[i], libraries[j])
             if (part[1] == setting && part[2] == name && part[4] == 2 && time)
                 printf "%s: %s\t%s\t%s\t%d\t%.3f\n", heading[setting], title, kind, libraries[j],
                        part[3], time
@@ -286,7 +285,7 @@ END {
         exit
     }
     if (table) {
-        print_medians()
+        print_times()
         exit
     }
     printf "%s", notes

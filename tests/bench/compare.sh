@@ -16,7 +16,7 @@ made_up_measurements() {
 # A <made-up> machine & "more".
 setting,library,role,case,size,pes,nanoseconds
 host,isomem,own,p,0,2,3
-host,isomem,own,p,0,2,1
+host,isomem,own,p,0,2,7
 host,isomem,own,p,0,2,2
 host,slow,peer,p,0,2,400
 host,fast,peer,p,0,2,16
@@ -43,11 +43,11 @@ case_report() {
     expect_status 0
     while read -r line; do grep -qxF -- "$line" out || fail "missing: $line"; done <<'TABLE'
 | Case | isomem | floor | slow | fast | peer / isomem | isomem / floor | Goal |
-| p | 2.00 ns ±50% | | 400 ns | 16.0 ns | 8.00 | | peer 8: met |
+| p | 2.00 ns +250% | | 400 ns | 16.0 ns | 8.00 | | peer 8: met |
 | g | 2.00 ns | | | 15.0 ns | 7.50 | | peer 8: **missed** |
 | add | 5.00 ns | | | | | | peer 2.5: not judged |
 | pingpong | 120 ns | 100 ns | | 150 ns | 1.25 | 1.20 | peer 1, floor 1.15: **missed** |
-| put 1 MiB | 21.0 µs ±5% | 20.0 µs | | | | 1.05 | floor 1.1: met |
+| put 1 MiB | 20.0 µs +10% | 20.0 µs | | | | 1.00 | floor 1.1: met |
 | barrier | 5.00 µs | 10.0 µs | 2.50 µs | 2.00 | 0.50 | peer 1.2: met |
 | put 64 B | 4.00 ns |
 Goals: 3 met, 2 missed, 1 not judged for want of a measurement.
@@ -106,7 +106,7 @@ case_page() {
     expect page.md '\(page\.svg\)'
     expect page.md '^Goals: 3 met'
     expect_no page.md 'put 64 B'
-    expect page.csv '^host,p,0,2,isomem,2.0,1.0,3.0$'
+    expect page.csv '^host,p,0,2,isomem,3.0,2.0,7.0$'
     expect page.csv '^host,put,64,2,isomem,4.0,'
     [[ $(xmllint --xpath 'string(//*[local-name()="text"][2])' page.svg) == \
         'A <made-up> machine & "more".' ]] || fail "the subtitle did not survive"
