@@ -12,6 +12,7 @@ isomem_test_program(network_operations operations.c harness.c INTERNAL)
 isomem_test_program(network_probe probe.c harness.c INTERNAL)
 set_target_properties(network_probe PROPERTIES ENABLE_EXPORTS ON) # it counts registrations
 isomem_test_program(network_storm storm.c harness.c INTERNAL)
+isomem_test_program(network_traffic traffic.c harness.c INTERNAL)
 isomem_test_program(network_named_link named_link.c)
 
 set(all all_pairs transfers pipelined atomics contention ordering messages unattended threads)
@@ -27,6 +28,7 @@ isomem_job_test(network.storm_striped PROGRAM network_storm PES 2 PER_HOST 1
   ARGS storm ENV ISOMEM_LINKS=lo,lo)
 isomem_job_test(network.all_pairs PROGRAM network_operations PES 24 PER_HOST 1 ARGS all_pairs)
 isomem_job_test(network.manners PROGRAM network_probe PES 2 PER_HOST 1 ARGS tidy unclaimed idle)
+isomem_job_test(network.traffic PROGRAM network_traffic PES 2 PER_HOST 1 ARGS acknowledgements)
 
 set(here ${CMAKE_CURRENT_SOURCE_DIR})
 isomem_test(network.loopback COMMAND ${here}/loopback.sh)

@@ -131,10 +131,18 @@ static struct ism_peer *next_to_complete(struct ism_net *net, uint64_t quiet)
     return NULL;
 }
 
+static void note_quiet(struct ism_peer *peer)
+{
+    peer->quiets_each_transfer = peer->transfers_started - peer->transfers_at_quiet == 1;
+    peer->transfers_at_quiet = peer->transfers_started;
+}
+
 static void quiet_all(struct ism_net *net, struct ism_call call)
 {
-    for (const struct ism_peer *peer = net->busy; peer != NULL; peer = peer->next_busy)
+    for (struct ism_peer *peer = net->busy; peer != NULL; peer = peer->next_busy) {
+        note_quiet(peer);
         ask_acks(peer, NULL);
+    }
     ism_net_transmit(net);
     const uint64_t quiet = ++net->quiets;
     for (struct ism_peer *peer; (peer = next_to_complete(net, quiet)) != NULL;) {
@@ -151,10 +159,12 @@ enum ism_status ism_net_quiet(struct ism_network *network, struct ism_call call)
         return ISM_OK;
     ism_net_lock(net);
     ism_net_note_follower(net);
-    if (call.pe == ISM_ALL_PES)
+    if (call.pe == ISM_ALL_PES) {
         quiet_all(net, call);
-    else if (net->peers[call.pe] != NULL)
+    } else if (net->peers[call.pe] != NULL) {
+        note_quiet(net->peers[call.pe]);
         complete(net, call, net->peers[call.pe], NULL, true);
+    }
     const enum ism_status status = net->broken != NULL ? ism_net_check_broken(net, call) : ISM_OK;
     ism_net_unlock(net);
     return status;

@@ -269,6 +269,8 @@ struct ism_peer {
     bool is_busy; /* a quiet has to visit it */
     bool is_pumping;
     uint64_t quiets; /* those up to this number need not */
+    uint64_t transfers_at_quiet;
+    bool quiets_each_transfer; /* the last quiet followed exactly one */
     struct ism_peer *next;
     struct ism_peer *next_busy;
     struct ism_peer *next_pumping;

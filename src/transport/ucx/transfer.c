@@ -71,6 +71,15 @@ static enum ism_direction direction_of(const struct ism_transfer *transfer)
     return transfer->head.record.kind == ISM_RECORD_GET ? ISM_INWARD : ISM_OUTWARD;
 }
 
+/* Whether a put's last piece asks for the acknowledgement, which spares a quiet a packet of its
+ * own. A program that followed its last put with a quiet will probably do so again. */
+static bool asks_early(const struct ism_transfer *transfer, size_t size)
+{
+    const struct ism_peer *peer = transfer->peer;
+    return size >= EARLY_ACK_MIN ||
+           (peer->quiets_each_transfer && transfer->number == peer->transfers_at_quiet);
+}
+
 static void queue_packet(struct ism_endpoint *endpoint, struct ism_transfer *transfer, size_t size)
 {
     struct ism_head *head = &transfer->head;
@@ -84,7 +93,7 @@ static void queue_packet(struct ism_endpoint *endpoint, struct ism_transfer *tra
     const bool writes = head->record.kind == ISM_RECORD_PUT;
     const bool metered = endpoint->peer->n_usable > 1;
     endpoint->wants_ack |=
-        metered || (writes && size == transfer->remaining && size >= EARLY_ACK_MIN);
+        metered || (writes && size == transfer->remaining && asks_early(transfer, size));
     ism_endpoint_attach(endpoint, head, transfer->local, transfer);
     if (writes)
         endpoint->written = endpoint->sent;
